@@ -1,0 +1,31 @@
+"""A fast and accurate word aligner. Names are imported at first use, so that `--help` stays instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+__all__ = ["Aligner", "Corpus", "Decoding", "Files", "UsageError", "VaealignError", "load", "train"]
+
+if TYPE_CHECKING:
+    from vaealign.aligner import Aligner, load
+    from vaealign.corpus.corpus import Corpus
+    from vaealign.errors import UsageError, VaealignError
+    from vaealign.formats.bitext import Files
+    from vaealign.settings import Decoding
+    from vaealign.training import train
+else:
+    _HOMES = {
+        "Aligner": "aligner",
+        "Corpus": "corpus.corpus",
+        "Decoding": "settings",
+        "Files": "formats.bitext",
+        "UsageError": "errors",
+        "VaealignError": "errors",
+        "load": "aligner",
+        "train": "training",
+    }
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'vaealign' has no attribute {name!r}")
+        return getattr(import_module(f"vaealign.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from vaealign.cli.main import main
+
+main()

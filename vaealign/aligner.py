@@ -1,0 +1,113 @@
+"""Aligning text with a trained model."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from vaealign import store
+from vaealign.arrays import Floats
+from vaealign.corpus.batches import Batch
+from vaealign.corpus.corpus import Corpus
+from vaealign.decode import decode, link_posteriors
+from vaealign.errors import VaealignError
+from vaealign.formats.bitext import Pairs
+from vaealign.formats.text import PathLike
+from vaealign.links import Links
+from vaealign.model import Model
+from vaealign.progress import Progress, silent
+from vaealign.scores import Scores
+from vaealign.settings import DEFAULT_MODEL, DIRECTIONS, Decoding, check_choice
+from vaealign.threads import thread_count
+
+Result = TypeVar("Result")
+
+_DEFAULT_DECODING = Decoding()
+
+# Text counts as swapped if the other order fits better by this many nats a token, and in all.
+_SWAP_GAIN, _SWAP_EVIDENCE = 1.0, 20.0
+
+
+class Aligner:
+    """Made by `train` or `load`.
+
+    A text is `Files`, (source, target) pairs of strings or of token lists, or a `Corpus`. It is read and
+    checked in full before the first result. `swap` says whether its sides are the opposite of the model's;
+    left out, text that clearly fits better swapped is an error. Results always follow the text as given.
+    """
+
+    def __init__(self, model: Model, threads: int | None = None, progress: Progress = silent) -> None:
+        self.model, self.threads, self.progress = model, thread_count(threads), progress
+
+    def save(self, folder: PathLike = DEFAULT_MODEL) -> None:
+        """Replace any model in `folder`, once the new one is whole."""
+        store.save(self.model, folder)
+
+    def training_corpus(self) -> Corpus:
+        """Read the training files again; an error if they moved or changed."""
+        return self.model.origin.read(self.threads, self.progress)
+
+    def align(
+        self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
+    ) -> list[Links]:
+        """Each pair's sorted (source, target) links."""
+        return list(self.stream(text, decoding, swap=swap))
+
+    def stream(
+        self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
+    ) -> Iterator[Links]:
+        """Like `align`, in memory that does not grow with the number of pairs."""
+        results = self._map(lambda forward, reverse: decode(forward, reverse, decoding), text, swap)
+        return (links or [] for links in results)
+
+    def posteriors(
+        self, text: Pairs | Corpus, direction: str = "both", *, swap: bool | None = None
+    ) -> Iterator[Floats]:
+        """Each pair's (source, target) matrix of link probabilities; 0 by 0 if a side is empty."""
+        check_choice("direction", direction, DIRECTIONS)
+
+        def matrices(forward: Scores, reverse: Scores) -> list[Floats]:
+            padded = zip(
+                link_posteriors(forward, reverse, direction), forward.given_lengths, reverse.given_lengths
+            )
+            return [matrix[:rows, :columns].copy() for matrix, rows, columns in padded]
+
+        results = self._map(matrices, text, swap)
+        return (np.zeros((0, 0), np.float32) if matrix is None else matrix for matrix in results)
+
+    def _map(
+        self, function: Callable[[Scores, Scores], list[Result]], text: Pairs | Corpus, swap: bool | None
+    ) -> Iterator[Result | None]:
+        corpus = (
+            text if isinstance(text, Corpus) else Corpus(text, threads=self.threads, progress=self.progress)
+        )
+        if swap is None:
+            self._check_sides(corpus)
+        scorer = self.model.scorer(
+            *((corpus.target, corpus.source) if swap else (corpus.source, corpus.target))
+        )
+
+        def run(batch: Batch) -> list[Result]:
+            return function(*(reversed(scorer(batch.swapped())) if swap else scorer(batch)))
+
+        with self.model.threaded():
+            yield from corpus.map_lines(
+                run, self.threads, lambda done: self.progress("aligning", done, corpus.lines)
+            )
+
+    def _check_sides(self, corpus: Corpus) -> None:
+        source, target = self.model.source, self.model.target
+        straight = source.log_likelihood(corpus.source) + target.log_likelihood(corpus.target)
+        crossed = source.log_likelihood(corpus.target) + target.log_likelihood(corpus.source)
+        if crossed - straight > max(_SWAP_GAIN * corpus.tokens, _SWAP_EVIDENCE):
+            raise VaealignError(
+                f"{corpus.name}: the words fit the model far better with source and target exchanged; "
+                "pass --swap if that is so, or --no-swap if it is not"
+            )
+
+
+def load(
+    folder: PathLike = DEFAULT_MODEL, *, threads: int | None = None, progress: Progress = silent
+) -> Aligner:
+    """Open a stored model. `threads` defaults to one for each core."""
+    return Aligner(store.load(folder), threads, progress)

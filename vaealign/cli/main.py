@@ -1,0 +1,62 @@
+"""The `vaealign` command, and the one place where failures become messages and exit codes."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from vaealign import __version__
+from vaealign.cli.align import align
+from vaealign.cli.score import score
+from vaealign.cli.symmetrize import symmetrize
+from vaealign.cli.train import train
+from vaealign.errors import UsageError, VaealignError
+
+
+@click.group(
+    commands=[train, align, symmetrize, score], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="vaealign")
+def cli() -> None:
+    """Align the words of parallel text.
+
+    Links go to standard output, and messages to standard error. The exit status is 0 on success, 2 for a
+    wrong call and 1 for any other failure.
+    """
+
+
+def main() -> NoReturn:
+    # Unwind on SIGTERM as on Ctrl-C, so that partial files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = cli.main(prog_name="vaealign", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except VaealignError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("interrupted")
+    except MemoryError:
+        _fail("out of memory")
+    except OSError as error:
+        # What is still buffered would fail again, loudly, at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(1)
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        _fail(f"internal error, {error!r}; PYTHONDEVMODE=1 shows where")
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    click.echo(f"vaealign: error: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)

@@ -1,0 +1,95 @@
+"""Options and checks that several commands share."""
+
+import logging
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from vaealign.errors import UsageError, VaealignError
+from vaealign.formats.text import STDIN, PathLike
+from vaealign.settings import DEFAULT_MODEL, HEURISTICS, MAX_TOKENS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILE = click.Path(allow_dash=True, readable=False)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _start_logging(context: click.Context, option: click.Parameter, quiet: bool) -> None:
+    logging.basicConfig(format="vaealign: %(message)s")
+    logging.getLogger("vaealign").setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def _check_device(context: click.Context, option: click.Parameter, device: str) -> None:
+    if device == "cuda":
+        raise VaealignError("--device cuda: this version has no CUDA kernels, and runs on the CPU only")
+
+
+sides = _together(
+    click.option(
+        "-s", "--source", type=FILE, metavar="FILE", help="Tokenised source text, one sentence a line."
+    ),
+    click.option("-t", "--target", type=FILE, metavar="FILE", help="Its translation, line by line."),
+)
+text_and_model = _together(
+    sides,
+    click.option(
+        "-i", "--input", "bitext", type=FILE, metavar="FILE",
+        help="Both sides in one file: 'source ||| target', or two tab-separated columns.",
+    ),
+    click.option(
+        "-m", "--model", type=click.Path(readable=False), default=DEFAULT_MODEL, show_default=True, metavar="DIR",
+        help="The model's folder.",
+    ),
+    click.option(
+        "--skip-long", is_flag=True,
+        help=f"Give an empty line to a pair with over {MAX_TOKENS:,} tokens on a side, instead of stopping.",
+    ),
+)  # fmt: skip
+machine = _together(
+    click.option("--threads", type=click.IntRange(min=1), metavar="N", help="How many threads; by default one a core."),
+    click.option(
+        "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True,
+        callback=_check_device, expose_value=False, help="Where to compute. This version has only the CPU.",
+    ),
+)  # fmt: skip
+common = _together(
+    click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="The inputs' encoding."),
+    click.option(
+        "-q", "--quiet", is_flag=True, callback=_start_logging, expose_value=False,
+        help="Print only warnings and errors on standard error.",
+    ),
+)  # fmt: skip
+output = click.option(
+    "-o", "--output", type=FILE, metavar="FILE", help="Write the links here, not to standard output."
+)
+
+
+def heuristic(default: str | None, help_text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-c", "--heuristic", type=click.Choice(HEURISTICS), default=default, show_default=True, metavar="NAME",
+        help=f"{help_text}: {', '.join(HEURISTICS)}.",
+    )  # fmt: skip
+
+
+def swap(help_text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--swap/--no-swap", default=None, help=f"{help_text} With neither, stop if it seems so."
+    )
+
+
+def refuse_overwriting(output: str | None, *inputs: PathLike) -> None:
+    if output and output != STDIN and os.path.isfile(output):
+        for path in inputs:
+            if path != STDIN and os.path.exists(path) and os.path.samefile(path, output):
+                raise UsageError(f"-o {output} would overwrite an input")

@@ -1,0 +1,100 @@
+"""`vaealign score`."""
+
+import json
+from collections import deque
+from collections.abc import Iterable
+from itertools import islice
+from typing import TypeVar
+
+import click
+
+from vaealign import metrics
+from vaealign.cli import options
+from vaealign.errors import UsageError, VaealignError
+from vaealign.formats.bitext import Files
+from vaealign.formats.gold import read_gold
+from vaealign.formats.pharaoh import read_links
+from vaealign.formats.text import STDIN, check_one_stdin, display_name, split_tokens
+from vaealign.links import Gold, Link, fit_better_swapped, swapped
+
+Line = TypeVar("Line")
+
+_FIGURES = {"aer": "AER", "precision": "precision", "recall": "recall", "f1": "F1"}
+
+
+@click.command(short_help="Measure links against gold links.")
+@click.argument("links", type=options.FILE, default=STDIN)
+@click.option(
+    "-g", "--gold", "gold_path", type=options.FILE, required=True, metavar="FILE",
+    help="Pharaoh links, where i?j or ipj is a possible link, or NAACL rows.",
+)  # fmt: skip
+@click.option("--first", is_flag=True, help="The gold is for the first lines of LINKS.")
+@click.option("--last", is_flag=True, help="The gold is for the last lines of LINKS.")
+@click.option(
+    "--one-based", is_flag=True, help="The gold counts from 1, as is assumed of 20 lines without a 0."
+)
+@click.option("--zero-based", is_flag=True, help="The gold counts from 0.")
+@options.swap("The gold has the target index first.")
+@options.sides
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with the figures as fractions.")
+@options.common
+def score(
+    links: str, gold_path: str, first: bool, last: bool, one_based: bool, zero_based: bool, swap: bool | None,
+    source: str | None, target: str | None, as_json: bool, encoding: str,
+) -> None:  # fmt: skip
+    """Print the alignment error rate, precision, recall and F1 of LINKS, or of standard input.
+
+    With -s and -t, every link is also checked against the length of its sentences.
+    """
+    if first and last:
+        raise UsageError("give --first or --last, not both")
+    if one_based and zero_based:
+        raise UsageError("give --one-based or --zero-based, not both")
+    if (source is None) != (target is None):
+        raise UsageError("give -s and -t together")
+    check_one_stdin(links, gold_path, source, target)
+    gold = read_gold(gold_path, one_based if one_based or zero_based else None, encoding)
+    if swap:
+        gold = [Gold(*map(swapped, pair)) for pair in gold]
+    gold_name, links_name = display_name(gold_path), display_name(links)
+
+    def scored(lines: Iterable[Line], name: str) -> list[tuple[int, Line]]:
+        """The lines that the gold is for, with their numbers."""
+        numbered = enumerate(lines, 1)
+        kept = list(islice(numbered, len(gold)) if first else deque(numbered, len(gold)))
+        count = kept[-1][0] if kept else 0
+        if count < len(gold) or (count > len(gold) and not last):
+            hint = "; pass --first or --last to say which are meant" if count > len(gold) else ""
+            raise VaealignError(f"{gold_name} has gold for {len(gold)} lines but {name} has {count}{hint}")
+        deque(numbered, 0)  # a program that feeds the pipe should not see it close
+        return kept
+
+    found = scored(read_links(links, encoding), links_name)
+    if swap is None and fit_better_swapped((one, pair.possible) for (_, one), pair in zip(found, gold)):
+        raise VaealignError(
+            f"{links_name} fits {gold_name} far better with the gold's sides exchanged; "
+            "pass --swap if the gold has the target first, or --no-swap if it has not"
+        )
+    if source is not None:
+        files = Files(source, target, encoding=encoding)
+        lengths = [
+            (len(split_tokens(one)), len(split_tokens(other)))
+            for _, (one, other) in scored(files, str(files))
+        ]
+        _check_range(found, lengths, f"{links_name}, line")
+        _check_range(enumerate((pair.possible for pair in gold), 1), lengths, f"{gold_name}, pair")
+    result = metrics.score((one for _, one in found), gold)
+    if as_json:
+        click.echo(json.dumps({key: getattr(result, key) for key in _FIGURES} | result._asdict()))
+    else:
+        click.echo("\n".join(f"{label:<10}{getattr(result, key):8.2%}" for key, label in _FIGURES.items()))
+
+
+def _check_range(lines: Iterable[tuple[int, set[Link]]], lengths: list[tuple[int, int]], place: str) -> None:
+    for (number, links), (sources, targets) in zip(lines, lengths):
+        for source, target in sorted(links):
+            if source >= sources or target >= targets:
+                raise VaealignError(
+                    f"{place} {number}: link {source}-{target}, counted from 0, is outside "
+                    f"a pair of {sources} source and {targets} target tokens"
+                )

@@ -1,0 +1,60 @@
+"""`vaealign symmetrize`."""
+
+from itertools import chain, islice
+
+import click
+
+from vaealign.cli import options
+from vaealign.errors import VaealignError
+from vaealign.formats.output import open_output
+from vaealign.formats.pharaoh import read_links, write_links
+from vaealign.formats.text import check_one_stdin, display_name, zip_lines
+from vaealign.links import fit_better_swapped, swapped
+from vaealign.settings import DEFAULT_HEURISTIC, ORDERS
+from vaealign.symmetrize import symmetrize as combine
+
+_LINES_CHECKED = 1000
+
+
+@click.command(short_help="Combine two directional alignments.")
+@click.argument("forward", type=options.FILE)
+@click.argument("reverse", type=options.FILE)
+@options.heuristic(DEFAULT_HEURISTIC, "How to combine them")
+@click.option(
+    "--order", type=click.Choice(ORDERS), default=ORDERS[0], show_default=True,
+    help="Whose order of visiting links to follow; the two tools' results differ a little.",
+)  # fmt: skip
+@options.output
+@options.swap("REVERSE has the target index first.")
+@options.common
+def symmetrize(
+    forward: str,
+    reverse: str,
+    heuristic: str,
+    order: str,
+    output: str | None,
+    swap: bool | None,
+    encoding: str,
+) -> None:
+    """Combine the links of FORWARD and REVERSE, line by line.
+
+    Both files hold source-target links. In FORWARD each target word has at most one, and in REVERSE each
+    source word.
+    """
+    check_one_stdin(forward, reverse)
+    options.refuse_overwriting(output, forward, reverse)
+    reverse_links = read_links(reverse, encoding)
+    pairs = zip_lines(
+        read_links(forward, encoding),
+        map(swapped, reverse_links) if swap else reverse_links,
+        forward,
+        reverse,
+    )
+    head = list(islice(pairs, _LINES_CHECKED))
+    if swap is None and fit_better_swapped(head):
+        raise VaealignError(
+            f"{display_name(reverse)} fits {display_name(forward)} far better as target-source links; "
+            "pass --swap if that is what it holds, or --no-swap if it is not"
+        )
+    with open_output(output) as stream:
+        write_links((combine(one, other, heuristic, order) for one, other in chain(head, pairs)), stream)

@@ -1,0 +1,1 @@
+"""Text as word ids, in batches on disk."""

@@ -1,0 +1,58 @@
+"""Padded batches of pairs of similar length."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from vaealign.arrays import Array, Ints
+
+# A batch's matrices should fit in a core's cache.
+BATCH_CELLS = 1 << 17
+BATCH_TOKENS = 1 << 12
+
+
+class Sentences(NamedTuple):
+    ids: Ints  # (batch, longest), padded with 0
+    lengths: Ints
+
+    @property
+    def mask(self) -> Array:
+        """(batch, longest): true at real words."""
+        return np.arange(self.ids.shape[1]) < self.lengths[:, None]
+
+
+class Batch(NamedTuple):
+    """Pairs of which no side is empty."""
+
+    source: Sentences
+    target: Sentences
+
+    def swapped(self) -> "Batch":
+        return Batch(self.target, self.source)
+
+
+class Ragged:
+    """Sentences laid end to end."""
+
+    def __init__(self, ids: Ints, lengths: Ints) -> None:
+        self.ids, self.lengths = ids, lengths
+        self._starts = np.cumsum(lengths) - lengths
+
+    def take(self, rows: Array) -> Sentences:
+        lengths = self.lengths[rows]
+        positions = np.arange(lengths.max())
+        ids = self.ids.take(self._starts[rows, None] + positions, mode="clip")
+        return Sentences(ids * (positions < lengths[:, None]), lengths)
+
+
+def group_by_length(source_lengths: Ints, target_lengths: Ints) -> Iterator[Array]:
+    """The rows of each batch."""
+    longest = np.maximum(source_lengths, target_lengths)
+    rows = np.argsort(longest, kind="stable")
+    while len(rows):
+        width = longest[rows[:BATCH_TOKENS]].astype(np.int64)
+        tokens = np.arange(1, len(width) + 1) * width
+        size = max(1, int(np.count_nonzero((tokens <= BATCH_TOKENS) & (tokens * width <= BATCH_CELLS))))
+        yield rows[:size]
+        rows = rows[size:]

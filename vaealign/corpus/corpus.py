@@ -1,0 +1,129 @@
+"""Parallel text, read and checked once, then held as batches of word ids on disk."""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, repeat
+from typing import TypeVar
+
+import numpy as np
+
+from vaealign.arrays import Array
+from vaealign.corpus.batches import Batch, Ragged, Sentences, group_by_length
+from vaealign.corpus.spool import Spool
+from vaealign.corpus.tokenize import Tokens, tokenize
+from vaealign.corpus.vocabulary import VocabularyBuilder
+from vaealign.formats.bitext import Files, Pairs, read_pairs
+from vaealign.formats.text import SPACES
+from vaealign.progress import Progress, silent
+from vaealign.threads import ordered_map, thread_count
+
+Result = TypeVar("Result")
+
+# Pairs are sorted by length within a window. Its size is fixed so that sums always run in one order.
+WINDOW_PAIRS = 8192
+WINDOW_CHARACTERS = 1 << 23
+
+
+class Corpus:
+    """Pairs with an empty side keep their line but are in no batch, so they cannot change a model."""
+
+    def __init__(
+        self,
+        pairs: Pairs,
+        *,
+        skip_long: bool = False,
+        threads: int | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.files = pairs if isinstance(pairs, Files) else None
+        self.name = str(self.files or "the text")
+        self.skip_long = skip_long
+        self.lines = 0
+        self.batch_sizes: list[int] = []
+        self._batches = Spool()
+        self._window_batches: list[int] = []
+        self._digest = hashlib.sha256()
+        source, target = VocabularyBuilder(), VocabularyBuilder()
+        windows = self._windows(read_pairs(pairs, skip_long))
+        for lines, source_tokens, target_tokens in ordered_map(
+            _tokenize, windows, min(2, thread_count(threads))
+        ):
+            self._add_window(lines, source.add(source_tokens), target.add(target_tokens))
+            progress("reading", int(lines[-1]) + 1, None)
+        self.source, self.target = source.finish(), target.finish()
+
+    def _windows(self, pairs: Iterator[tuple[str, str]]) -> Iterator[list[tuple[int, str, str]]]:
+        window: list[tuple[int, str, str]] = []
+        line, characters = -1, 0
+        for line, (source, target) in enumerate(pairs):
+            if source.strip(SPACES) and target.strip(SPACES):
+                window.append((line, source, target))
+                characters += len(source) + len(target)
+                if len(window) == WINDOW_PAIRS or characters > WINDOW_CHARACTERS:
+                    yield window
+                    window, characters = [], 0
+        self.lines = line + 1
+        if window:
+            yield window
+
+    def _add_window(self, lines: Array, source: Ragged, target: Ragged) -> None:
+        for array in (lines, source.ids, source.lengths, target.ids, target.lengths):
+            self._digest.update(array.data)
+        groups = list(group_by_length(source.lengths, target.lengths))
+        self._window_batches.append(len(groups))
+        for rows in groups:
+            self._batches.append(lines[rows], *source.take(rows), *target.take(rows))
+            self.batch_sizes.append(len(rows))
+
+    @property
+    def pairs(self) -> int:
+        """How many lines have words on both sides."""
+        return sum(self.batch_sizes)
+
+    @property
+    def tokens(self) -> int:
+        return int(self.source.counts.sum() + self.target.counts.sum())
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the words or their lines, but not with how the files were saved."""
+        digest = self._digest.copy()
+        digest.update(json.dumps([self.lines, self.source.words, self.target.words]).encode())
+        return digest.hexdigest()
+
+    def sample(self, share: float, random: np.random.Generator) -> list[int]:
+        """The indices of a share of the batches, in order. A share of 1 or more is all of them."""
+        count = len(self.batch_sizes)
+        return sorted(random.permutation(count)[: math.ceil(share * count)].tolist())
+
+    def batch(self, index: int) -> Batch:
+        return self._read(index)[1]
+
+    def _read(self, index: int) -> tuple[Array, Batch]:
+        lines, *arrays = self._batches[index]
+        return lines, Batch(Sentences(*arrays[:2]), Sentences(*arrays[2:]))
+
+    def map_lines(
+        self, function: Callable[[Batch], list[Result]], threads: int, report: Callable[[int], None]
+    ) -> Iterator[Result | None]:
+        """Run `function` on every batch and yield its results line by line, None where a side is empty."""
+
+        def run(index: int) -> Iterator[tuple[int, Result]]:
+            lines, batch = self._read(index)
+            return zip(lines.tolist(), function(batch))
+
+        batches = ordered_map(run, range(len(self._batches)), min(threads, max(len(self._batches), 1)))
+        done = 0
+        for count in self._window_batches:
+            results = dict(chain.from_iterable(islice(batches, count)))
+            end = max(results) + 1
+            yield from map(results.get, range(done, end))
+            report(done := end)
+        yield from repeat(None, self.lines - done)
+
+
+def _tokenize(window: list[tuple[int, str, str]]) -> tuple[Array, Tokens, Tokens]:
+    lines, sources, targets = zip(*window)
+    return np.array(lines, np.int64), tokenize(sources), tokenize(targets)

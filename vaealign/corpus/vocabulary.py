@@ -1,0 +1,66 @@
+"""The words of one language, folded, with their counts."""
+
+import unicodedata
+from functools import cached_property
+
+import numpy as np
+
+from vaealign.arrays import Array, Ints
+from vaealign.corpus.batches import Ragged
+from vaealign.corpus.tokenize import Tokens
+
+
+def fold(token: str) -> str:
+    """One spelling for all cases and Unicode forms of a token."""
+    if token.isascii():
+        return token.lower()
+    # Upper case first, and no dot above, so that the Turkish i's meet too.
+    caseless = unicodedata.normalize("NFKD", token.replace("\ufeff", "")).upper().casefold()
+    return unicodedata.normalize("NFKC", caseless.replace("i\u0307", "i"))
+
+
+class Vocabulary:
+    def __init__(self, words: list[str], counts: Array) -> None:
+        self.words, self.counts = words, counts
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return dict(zip(self.words, range(len(self))))
+
+    def find(self, words: list[str]) -> Ints:
+        """Each word's id, or len(self) if it is unknown."""
+        index, unknown = self._index, len(self)
+        return np.array([index.get(word, unknown) for word in words], np.int32)
+
+    @cached_property
+    def _log_frequency(self) -> Array:
+        return np.log(np.append(self.counts / self.counts.sum(), 0) + 1e-6)
+
+    def log_likelihood(self, text: "Vocabulary") -> float:
+        """Of another text's tokens, under this one's word frequencies."""
+        return float((text.counts * self._log_frequency[self.find(text.words)]).sum())
+
+
+class VocabularyBuilder(dict[str, int]):
+    """Maps tokens as written to the ids of their folded words, in order of first use."""
+
+    def __init__(self) -> None:
+        self._words: dict[str, int] = {}
+        self._counts: Array = np.zeros(0, np.int64)
+
+    def __missing__(self, token: str) -> int:
+        self[token] = self._words.setdefault(fold(token), len(self._words))
+        return self[token]
+
+    def add(self, tokens: Tokens) -> Ragged:
+        word_ids = np.fromiter(map(self.__getitem__, tokens.distinct), np.int32)
+        if len(self._words) > len(self._counts):
+            self._counts = np.pad(self._counts, (0, len(self._words)))
+        np.add.at(self._counts, word_ids, np.bincount(tokens.ids))
+        return Ragged(word_ids[tokens.ids], tokens.lengths)
+
+    def finish(self) -> Vocabulary:
+        return Vocabulary(list(self._words), self._counts[: len(self._words)])

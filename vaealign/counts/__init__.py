@@ -1,0 +1,1 @@
+"""The count stage: one table of agreed link counts that serves both directions."""

@@ -1,0 +1,1 @@
+"""Reading and writing text and links. Nothing here imports numpy."""

@@ -1,0 +1,86 @@
+"""Lines and tokens. All text that the program reads comes through here."""
+
+import codecs
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import zip_longest
+from typing import TypeVar
+
+from xopen import xopen
+
+from vaealign.errors import UsageError, VaealignError
+from vaealign.settings import MAX_LINE_CHARACTERS
+
+PathLike = str | os.PathLike[str]
+First = TypeVar("First")
+Second = TypeVar("Second")
+
+STDIN = "-"
+SPACES = " \t"
+
+# Decoders work ahead of the line being read, so bad bytes are marked, and reported with their line.
+_BAD_BYTES = "\udc80"
+codecs.register_error("vaealign.mark", lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
+
+
+def display_name(path: PathLike) -> str:
+    return "standard input" if path == STDIN else os.fspath(path)
+
+
+def split_tokens(line: str) -> list[str]:
+    """Split at ASCII space and tab only, as Moses does."""
+    return list(filter(None, line.replace("\t", " ").split(" ")))
+
+
+def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """The lines of a plain or compressed file, without line ends or a byte-order mark.
+
+    A line past the limit is cut one character beyond it, so callers can tell and memory stays bounded.
+    """
+    name = display_name(path)
+    try:
+        with ExitStack() as stack:
+            raw = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
+            text = xopen(raw, "rt", threads=0, encoding=encoding, errors="vaealign.mark", newline="\n")
+            read = partial(stack.enter_context(text).readline, MAX_LINE_CHARACTERS + 1)
+            for number, line in enumerate(iter(read, ""), 1):
+                if _BAD_BYTES in line:
+                    raise VaealignError(
+                        f"{name}, line {number}: not {encoding} text; name its encoding with --encoding"
+                    )
+                if len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n"):
+                    yield line
+                    while line and not line.endswith("\n"):
+                        line = read()
+                else:
+                    yield (line.removeprefix("\ufeff") if number == 1 else line).rstrip("\r\n")
+    except VaealignError:
+        raise
+    except LookupError:
+        raise UsageError(f"--encoding {encoding} is not a known text encoding") from None
+    except Exception as error:  # each compression library has its own error class
+        raise VaealignError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def check_one_stdin(*paths: PathLike | None) -> None:
+    if paths.count(STDIN) > 1:
+        raise UsageError("only one input can be standard input")
+
+
+def zip_lines(
+    first: Iterable[First], second: Iterable[Second], first_path: PathLike, second_path: PathLike
+) -> Iterator[tuple[First, Second]]:
+    """Pair up the lines of two files, which must be equally many."""
+    rows = zip_longest(first, second)
+    for common, (one, other) in enumerate(rows):
+        if one is None or other is None:
+            longer = common + 1 + sum(1 for _ in rows)
+            counts = (common, longer) if one is None else (longer, common)
+            raise VaealignError(
+                f"{display_name(first_path)} has {counts[0]} lines "
+                f"but {display_name(second_path)} has {counts[1]}"
+            )
+        yield one, other

@@ -1,0 +1,42 @@
+"""The IBM-1 kernel. With p the NULL probability, and I and J the two lengths:
+
+prior[j, i] ~ exp(-tension |(i + 1/2) / I - (j + 1/2) / J|)
+link[j, i]  ~ (1 - p) prior[j, i] emission[j, i],    unlinked[j] ~ p null[j]
+"""
+
+import numpy as np
+
+from vaealign.arrays import Array, Floats, Ints
+from vaealign.compiled.jit import kernel
+from vaealign.compiled.simd import LANES, load, load_first, maximum, splat, store, store_first, total
+
+
+@kernel
+def posteriors(
+    emission: Floats, null: Floats, sizes: Ints, lengths: Ints, null_probability: float, tension: float,
+    place: Floats, weights: Floats, log_likelihood: Array, links: Floats, unlinked: Floats,
+) -> None:  # fmt: skip
+    """Fill the posteriors of a batch. `place` and `weights` are scratch rows."""
+    _, height, stride = emission.shape
+    for pair in range(len(sizes)):
+        size, steps = sizes[pair], lengths[pair]
+        for i in range(size):
+            place[i] = np.exp(tension * (i + 0.5) / size)
+        log_likelihood[pair] = 0
+        for j in range(steps):
+            row, here = (pair * height + j) * stride, splat(np.exp(tension * (j + 0.5) / steps))
+            priors = linked = splat(0)
+            for i in range(0, size, LANES):
+                # exp(-|a - b|) from exp(a) and exp(b), and zero past the sentence.
+                there = load_first(place, i, size - i)
+                larger = maximum(here, there)
+                prior = here * there / (larger * larger)
+                weight = prior * load_first(emission, row + i, size - i)
+                store(weights, i, weight)
+                priors, linked = priors + prior, linked + weight
+            share, idle = (1 - null_probability) / total(priors), null_probability * null[pair, j]
+            evidence = max(share * total(linked) + idle, 1e-30)
+            for i in range(0, size, LANES):
+                store_first(links, row + i, size - i, load(weights, i) * splat(share / evidence))
+            unlinked[pair, j] = idle / evidence
+            log_likelihood[pair] += np.log(evidence)

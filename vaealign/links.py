@@ -1,0 +1,29 @@
+"""Word links, as 0-based (source position, target position) pairs."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+Link = tuple[int, int]
+Links = list[Link]
+
+
+class Gold(NamedTuple):
+    """One pair's reference links. The sure ones are among the possible ones."""
+
+    sure: set[Link]
+    possible: set[Link]
+
+
+def swapped(links: Iterable[Link]) -> set[Link]:
+    return {(target, source) for source, target in links}
+
+
+def fit_better_swapped(pairs: Iterable[tuple[set[Link], set[Link]]]) -> bool:
+    """Whether two alignments of one text agree far better once one has its sides exchanged."""
+    straight = crossed = 0
+    for first, second in pairs:
+        # A link on the diagonal fits either way, so it is no evidence.
+        evidence = {link for link in first if link[0] != link[1]}
+        straight += len(evidence & second)
+        crossed += len(swapped(evidence) & second)
+    return crossed > 2 * straight + 10

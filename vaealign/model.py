@@ -1,0 +1,74 @@
+"""A trained model: its stages, and where its text came from."""
+
+import os
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from vaealign.corpus.corpus import Corpus
+from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.counts.model import CountModel
+from vaealign.errors import VaealignError
+from vaealign.formats.bitext import Files
+from vaealign.progress import Progress
+from vaealign.scores import Scorer
+
+if TYPE_CHECKING:
+    from vaealign.vae.model import VaeModel
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How to find and recognise the training text. The text itself is not kept."""
+
+    paths: list[str]  # one bitext, or source and target; none for a pipe or Python objects
+    encoding: str
+    skip_long: bool
+    lines: int
+    fingerprint: str
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Origin":
+        files, paths = corpus.files, []
+        if files and all(path != "-" and os.path.isfile(path) for path in files.paths):
+            paths = [os.path.realpath(path) for path in files.paths]
+        return cls(
+            paths, files.encoding if files else "utf-8", corpus.skip_long, corpus.lines, corpus.fingerprint
+        )
+
+    def read(self, threads: int, progress: Progress) -> Corpus:
+        remedy = "name the text to align with -s and -t, or -i"
+        if not self.paths:
+            raise VaealignError(f"the training corpus came from a pipe or a program, not a file; {remedy}")
+        for path in self.paths:
+            if not os.path.isfile(path):
+                raise VaealignError(f"the training corpus has moved: {path} is missing; {remedy}")
+        named = dict(zip(("bitext",) if len(self.paths) == 1 else ("source", "target"), self.paths))
+        files = Files(**named, encoding=self.encoding)
+        try:
+            corpus = Corpus(files, skip_long=self.skip_long, threads=threads, progress=progress)
+        except VaealignError as error:
+            raise VaealignError(f"the training corpus has changed since training: {error}") from error
+        if corpus.fingerprint != self.fingerprint:
+            raise VaealignError(f"the training corpus, {files}, has changed since training; {remedy}")
+        return corpus
+
+
+@dataclass
+class Model:
+    preset: str
+    seed: int
+    origin: Origin
+    source: Vocabulary
+    target: Vocabulary
+    counts: CountModel
+    vae: "VaeModel | None"
+
+    def scorer(self, source: Vocabulary, target: Vocabulary) -> Scorer:
+        """The last stage's scorer, for batches whose ids number these words."""
+        scorer = self.counts.scorer(source, target)
+        return self.vae.scorer(source, target, scorer) if self.vae else scorer
+
+    def threaded(self) -> AbstractContextManager[None]:
+        """To be held while several threads score a batch each."""
+        return self.vae.threaded() if self.vae else nullcontext()

@@ -1,0 +1,145 @@
+"""The model folder: settings in JSON and arrays in safetensors, so that loading runs no code.
+
+The weights' file is named after its checksum, and the manifest names that file. Replacing the manifest
+therefore switches from one whole model to another in one step.
+"""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from vaealign import __version__
+from vaealign.arrays import Tensors
+from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.counts.model import CountModel
+from vaealign.errors import VaealignError
+from vaealign.formats.output import replacing
+from vaealign.formats.text import PathLike
+from vaealign.model import Model, Origin
+from vaealign.settings import CountSettings, VaeSettings
+
+FORMAT_VERSION = 1
+MANIFEST = "vaealign.json"
+
+_WEIGHTS = re.compile(r"vaealign-[0-9a-f]{16}\.safetensors")
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, IndexError, RuntimeError, SafetensorError)
+
+
+def check_writable(folder: PathLike) -> None:
+    """Find out before training, not after, that the model could not be saved."""
+    path = Path(folder).absolute()
+    nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise VaealignError(f"cannot save a model in {folder}: {nearest} is not a writable folder")
+
+
+def save(model: Model, folder: PathLike) -> None:
+    parts = {"source": _words(model.source), "target": _words(model.target), "counts": model.counts.tensors()}
+    stages = {"counts": asdict(model.counts.settings)}
+    if model.vae:
+        parts["vae"], stages["vae"] = model.vae.tensors(), asdict(model.vae.settings)
+    tensors = {f"{part}.{key}": array for part, arrays in parts.items() for key, array in arrays.items()}
+    weights = safetensors.numpy.save(tensors)
+    checksum = _checksum(stages, weights)
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "written_by": f"vaealign {__version__}",
+        "preset": model.preset,
+        "seed": model.seed,
+        "corpus": asdict(model.origin),
+        "stages": stages,
+        "weights": f"vaealign-{checksum[:16]}.safetensors",
+        "sha256": checksum,
+    }
+    path = Path(folder)
+    path.mkdir(parents=True, exist_ok=True)
+    candidates = {_current_weights(path), str(manifest["weights"])}
+    try:
+        with replacing(path / str(manifest["weights"])) as stream:
+            stream.write(weights)
+        with replacing(path / MANIFEST) as stream:
+            stream.write(json.dumps(manifest, indent=2).encode() + b"\n")
+    finally:
+        for unused in filter(None, candidates - {_current_weights(path)}):
+            (path / unused).unlink(missing_ok=True)
+
+
+def load(folder: PathLike) -> Model:
+    path = Path(folder)
+    if not (path / MANIFEST).is_file():
+        raise VaealignError(
+            f"no model in {folder}; train one with 'vaealign train', or name its folder with -m"
+        )
+    try:
+        manifest = json.loads((path / MANIFEST).read_bytes())
+        if (version := manifest["format_version"]) > FORMAT_VERSION:
+            raise VaealignError(
+                f"the model in {folder} has format {version}, newer than the {FORMAT_VERSION} "
+                f"that vaealign {__version__} reads; upgrade vaealign"
+            )
+        weights = (path / _weights_name(manifest)).read_bytes()
+        if _checksum(manifest["stages"], weights) != manifest["sha256"]:
+            raise ValueError("its settings or weights do not match their checksum")
+        return _assemble(manifest, safetensors.numpy.load(weights))
+    except (FileNotFoundError, *_DAMAGE) as error:
+        cause = f"{MANIFEST}: {error}" if isinstance(error, json.JSONDecodeError) else str(error)
+        cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
+        raise VaealignError(
+            f"the model in {folder} is damaged ({cause}); restore it or train again"
+        ) from error
+
+
+def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
+    def part(name: str) -> Tensors:
+        return {key.partition(".")[2]: array for key, array in tensors.items() if key.startswith(f"{name}.")}
+
+    def settings(stage: str) -> dict[str, Any]:
+        items = manifest["stages"][stage].items()
+        return {key: tuple(value) if isinstance(value, list) else value for key, value in items}
+
+    source, target = (
+        Vocabulary(json.loads(tensors[f"{side}.words"].tobytes()), tensors[f"{side}.counts"])
+        for side in ("source", "target")
+    )
+    counts = CountModel.from_tensors(CountSettings(**settings("counts")), source, target, part("counts"))
+    vae = None
+    if "vae" in manifest["stages"]:
+        from vaealign.vae.model import VaeModel
+
+        vae = VaeModel.from_tensors(VaeSettings(**settings("vae")), part("vae"))
+    return Model(
+        manifest["preset"], manifest["seed"], Origin(**manifest["corpus"]), source, target, counts, vae
+    )
+
+
+def _words(vocabulary: Vocabulary) -> Tensors:
+    words = json.dumps(vocabulary.words, ensure_ascii=False).encode()
+    return {"words": np.frombuffer(words, np.uint8), "counts": vocabulary.counts}
+
+
+def _checksum(stages: object, weights: bytes) -> str:
+    digest = hashlib.sha256(json.dumps(stages, sort_keys=True).encode())
+    digest.update(weights)
+    return digest.hexdigest()
+
+
+def _weights_name(manifest: dict[str, Any]) -> str:
+    """Never a path, nor any file but a model's own: saving deletes what this names."""
+    if not _WEIGHTS.fullmatch(manifest["weights"]):
+        raise ValueError(f"{MANIFEST} does not name a weights file")
+    return str(manifest["weights"])
+
+
+def _current_weights(folder: Path) -> str | None:
+    try:
+        return _weights_name(json.loads((folder / MANIFEST).read_bytes()))
+    except (OSError, *_DAMAGE):
+        return None

@@ -1,0 +1,84 @@
+"""The classic heuristics that combine two directional alignments.
+
+Moses and fast_align's atools visit links in different orders, and so accept different ones. Both start
+from the intersection, and call a word free while it has no accepted link.
+"""
+
+from heapq import heappop, heappush
+
+from vaealign.links import Link, Links
+from vaealign.settings import DEFAULT_HEURISTIC, HEURISTICS, ORDERS, check_choice
+
+# (source step, target step), in Moses's order.
+_SIDES = ((0, -1), (-1, 0), (0, 1), (1, 0))
+_SIDES_AND_CORNERS = (*_SIDES, (-1, -1), (1, -1), (-1, 1), (1, 1))
+
+
+def symmetrize(
+    forward: set[Link], reverse: set[Link], heuristic: str = DEFAULT_HEURISTIC, order: str = ORDERS[0]
+) -> Links:
+    """One pair's links, sorted. Both inputs hold (source, target) links."""
+    check_choice("--heuristic", heuristic, HEURISTICS)
+    check_choice("--order", order, ORDERS)
+    match heuristic:
+        case "intersection" | "intersect":
+            return sorted(forward & reverse)
+        case "union":
+            return sorted(forward | reverse)
+        case "srctotgt":
+            return sorted(forward)
+        case "tgttosrc":
+            return sorted(reverse)
+    growing = _Growing(forward & reverse)
+    grow = growing.grow_like_moses if order == "moses" else growing.grow_like_atools
+    grow(forward ^ reverse, _SIDES if heuristic == "grow" else _SIDES_AND_CORNERS)
+    if "final" in heuristic:
+        needed = 2 if heuristic.endswith("and") else 1
+        for direction in (forward, reverse):
+            for link in sorted(direction - growing.links, key=_target_first if order == "moses" else None):
+                if growing.free_words(link) >= needed:
+                    growing.accept(link)
+    return sorted(growing.links)
+
+
+def _target_first(link: Link) -> Link:
+    return link[1], link[0]
+
+
+class _Growing:
+    def __init__(self, links: set[Link]) -> None:
+        self.links = links
+        self._sources = {source for source, _ in links}
+        self._targets = {target for _, target in links}
+
+    def free_words(self, link: Link) -> int:
+        return (link[0] not in self._sources) + (link[1] not in self._targets)
+
+    def accept(self, link: Link) -> None:
+        self.links.add(link)
+        self._sources.add(link[0])
+        self._targets.add(link[1])
+
+    def grow_like_moses(self, candidates: set[Link], steps: tuple[Link, ...]) -> None:
+        """Scan the accepted links by (target, source) and try their neighbours, until none is added.
+
+        Words never become free again, so a link need be visited only once: in this scan if it was
+        accepted ahead of it, and otherwise in the next.
+        """
+        queue = sorted((0, target, source) for source, target in self.links) if candidates else []
+        while queue:
+            scan, target, source = heappop(queue)
+            for down, across in steps:
+                if (link := (source + down, target + across)) in candidates and self.free_words(link):
+                    self.accept(link)
+                    heappush(queue, (scan + ((across, down) < (0, 0)), link[1], link[0]))
+
+    def grow_like_atools(self, candidates: set[Link], steps: tuple[Link, ...]) -> None:
+        """Scan the candidates by (source, target) for one with an accepted neighbour, until none is added."""
+        waiting, accepted = sorted(candidates), -1
+        while accepted != len(self.links):
+            accepted = len(self.links)
+            for link in waiting:
+                neighbours = ((link[0] + down, link[1] + across) for down, across in steps)
+                if self.free_words(link) and not self.links.isdisjoint(neighbours):
+                    self.accept(link)

@@ -1,0 +1,1 @@
+"""The variational stage: the only scorer that needs torch."""

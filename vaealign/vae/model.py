@@ -1,0 +1,102 @@
+"""The trained VAE, and the scores that it and its teacher give a text."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vaealign.arrays import Tensors
+from vaealign.corpus.batches import Batch
+from vaealign.corpus.subwords import Subwords
+from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.scores import Jumps, Scorer, Scores
+from vaealign.settings import VaeSettings
+from vaealign.vae.network import Encoded, Language, Rivals, log_emission
+
+_SIDES = ("source", "target")
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def mixed(teacher: Scores, neural: Tensor, share: float) -> Tensor:
+    """Log emissions: `share` of the network's, and the rest of the teacher's."""
+    # The teacher's padding is unset, and may be negative or NaN.
+    taught = torch.from_numpy(teacher.emission).nan_to_num().clamp_(min=1e-9).log_()
+    return torch.lerp(taught, neural, share)
+
+
+@dataclass
+class Side:
+    subwords: Subwords
+    network: Language
+    rival_bags: Tensor  # the stored sample, so that a pair's scores do not depend on its batch
+    rival_log_share: Tensor
+
+    def bags(self, text: Vocabulary) -> Tensor:
+        return torch.from_numpy(self.subwords.bags(text.words))
+
+
+@dataclass
+class VaeModel:
+    settings: VaeSettings
+    sides: list[Side]  # source, then target
+
+    def scorer(self, source: Vocabulary, target: Vocabulary, teacher: Scorer) -> Scorer:
+        """For batches whose ids number these words, as the teacher's do."""
+        bags = [side.bags(text) for side, text in zip(self.sides, (source, target))]
+        with torch.no_grad():
+            rivals = [
+                Rivals(side.network.decoder(side.rival_bags), side.rival_log_share) for side in self.sides
+            ]
+
+        def direction(taught: Scores, given: Encoded, generated: Encoded, rivals: Rivals) -> Scores:
+            assert taught.jumps is not None
+            emission = mixed(taught, log_emission(given.mean, generated.vectors, rivals), self.settings.share)
+            jumps = Jumps(given.band.softmax(2).numpy(), taught.jumps.start)
+            return taught._replace(emission=emission.clamp_(max=40).exp_().numpy(), jumps=jumps)
+
+        @torch.inference_mode()
+        def score(batch: Batch) -> tuple[Scores, Scores]:
+            one, other = (side.network(*given) for side, given in zip(self.sides, zip(batch, bags)))
+            forward, reverse = teacher(batch)
+            return direction(forward, one, other, rivals[1]), direction(reverse, other, one, rivals[0])
+
+        return score
+
+    def threaded(self) -> AbstractContextManager[None]:
+        """A batch for each thread is faster than torch's threads sharing these small matrices."""
+        return torch_threads(1)
+
+    def tensors(self) -> Tensors:
+        tensors = {}
+        for name, side in zip(_SIDES, self.sides):
+            tensors[f"{name}.subwords"] = np.frombuffer(side.subwords.serialised, np.uint8)
+            tensors[f"{name}.rival_bags"] = side.rival_bags.numpy()
+            tensors[f"{name}.rival_log_share"] = side.rival_log_share.numpy()
+            tensors |= {f"{name}.{key}": value.numpy() for key, value in side.network.state_dict().items()}
+        return tensors
+
+    @classmethod
+    def from_tensors(cls, settings: VaeSettings, tensors: Tensors) -> "VaeModel":
+        def side(name: str) -> Side:
+            def stored(key: str) -> Tensor:
+                return torch.tensor(tensors[f"{name}.{key}"])
+
+            subwords = Subwords(tensors[f"{name}.subwords"].tobytes())
+            with torch.random.fork_rng(devices=[]):
+                network = Language(len(subwords), settings)
+            network.load_state_dict({key: stored(key) for key in network.state_dict()})
+            return Side(subwords, network.eval(), stored("rival_bags"), stored("rival_log_share"))
+
+        return cls(settings, [side(name) for name in _SIDES])
