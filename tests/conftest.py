@@ -1,4 +1,81 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
 from hypothesis import settings
+
+import vaealign
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLE = vaealign.Files(ROOT / "examples/corpus.en", ROOT / "examples/corpus.fr")
+EXAMPLE_SIDES = ["-s", EXAMPLE.source, "-t", EXAMPLE.target]
+EXAMPLE_GOLD = ROOT / "examples/gold.align"
+PAIRS = list(EXAMPLE)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the benchmark data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def fast():
+    return vaealign.train(EXAMPLE, "fast")
+
+
+@pytest.fixture(scope="session")
+def standard():
+    return vaealign.train(EXAMPLE, steps=100)
+
+
+@pytest.fixture(params=["fast", "standard"])
+def aligner(request):
+    return request.getfixturevalue(request.param)
+
+
+class Command:
+    """The command line, in a real process and an empty folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.program = [sys.executable, "-m", "vaealign"]
+        self.environment = os.environ | {"PYTHONPATH": str(ROOT)}
+
+    def run(self, *arguments, status=0, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        options = {"cwd": self.folder, "env": self.environment, "encoding": "utf-8", **options}
+        done = subprocess.run([*self.program, *map(str, arguments)], capture_output=True, **options)
+        assert done.returncode == status, done.stderr
+        return done
+
+    def __call__(self, *arguments, **options):
+        return self.run(*arguments, **options).stdout
+
+    def fails(self, *arguments, status=1, **options):
+        """The error, which must be one line."""
+        done = self.run(*arguments, "-q", status=status, **options)
+        assert done.stderr.startswith("vaealign: error: ") and done.stderr.count("\n") == 1, done.stderr
+        assert "internal error" not in done.stderr
+        return done.stderr
+
+    def write(self, name, content):
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Command(tmp_path)
+
+
+def pharaoh(alignments):
+    return "".join(" ".join(f"{i}-{j}" for i, j in links) + "\n" for links in alignments)

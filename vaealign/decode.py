@@ -36,7 +36,7 @@ def decode(forward: Scores, reverse: Scores, decoding: Decoding) -> list[Links]:
             if decoding.decoder == "viterbi"
             else best_links(posteriors(scores).links, threshold)
         )
-        return path[..., None] == np.arange(scores.emission.shape[2])
+        return np.equal.outer(path, np.arange(scores.emission.shape[2]))
 
     found = []
     if decoding.direction != "reverse":

@@ -27,6 +27,10 @@ class Origin:
     lines: int
     fingerprint: str
 
+    def __post_init__(self) -> None:
+        if len(self.paths) > 2 or not all(isinstance(text, str) for text in (*self.paths, self.encoding)):
+            raise ValueError("the training corpus is not one or two paths and an encoding")
+
     @classmethod
     def of(cls, corpus: Corpus) -> "Origin":
         files, paths = corpus.files, []

@@ -42,7 +42,7 @@ class CountSettings:
     # One pass for each; a link's count is dropped if it is smaller.
     ibm1_cuts: tuple[float, ...] = (0.02, 0.04)
     hmm_cuts: tuple[float, ...] = (0.01, 0.01)
-    sample_tokens: int = 5_000_000  # all passes but the last see at most about this much text
+    sample_cells: int = 100_000_000  # all passes but the last see about this many word pairs at most
     prefixes: tuple[int, ...] = (2, 4)  # back-off levels, coarsest first; whole words follow
     backoff: float = 16.0  # pseudo-counts given to the coarser level
     leave_out: float = 0.85  # share of a pair's own counts hidden from it in training
@@ -58,16 +58,17 @@ class VaeSettings:
     """The variational stage; docs/method.md gives the formulas."""
 
     pieces: int = 4000
-    embedding: int = 128
-    hidden: int = 64  # in each direction of the LSTM
+    embedding: int = 64
+    hidden: int = 32  # in each direction of the LSTM
     latent: int = 64
     max_jump: int = 12
-    rivals: int = 4096  # tokens in the stored sample that normalises the softmax
+    rivals: int = 512  # tokens in the stored sample that normalises the softmax
+    rival_pairs: int = 8  # in training, the sample is the words of this many pairs of the batch
     share: float = 0.5  # of the log emission, once trained; the rest is the teacher's
     dropout: float = 0.1
     reconstruction_weight: float = 0.2
     kl_weight: float = 0.002
-    learning_rate: float = 0.004
+    learning_rate: float = 0.01
     batch_pairs: int = 64
     max_length: int = 60  # longer pairs are aligned but not trained on
     steps: int | None = None  # None: one pass over the corpus, within the next two bounds

@@ -85,6 +85,8 @@ def load(folder: PathLike) -> Model:
                 f"the model in {folder} has format {version}, newer than the {FORMAT_VERSION} "
                 f"that vaealign {__version__} reads; upgrade vaealign"
             )
+        if version != FORMAT_VERSION:
+            raise ValueError(f"there is no format {version}")
         weights = (path / _weights_name(manifest)).read_bytes()
         if _checksum(manifest["stages"], weights) != manifest["sha256"]:
             raise ValueError("its settings or weights do not match their checksum")

@@ -62,7 +62,7 @@ def align(
         elif files is None:
             if swap or (skip_long and not origin.skip_long) or encoding not in ("utf-8", origin.encoding):
                 raise UsageError(
-                    "the training corpus is read as in training: --swap, --skip-long and --encoding cannot change that"
+                    "--swap, --skip-long and --encoding cannot change how the training corpus is read"
                 )
             if origin.paths:
                 log.info("aligning the training corpus, %s", " and ".join(origin.paths))

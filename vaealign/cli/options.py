@@ -48,8 +48,8 @@ text_and_model = _together(
         help="Both sides in one file: 'source ||| target', or two tab-separated columns.",
     ),
     click.option(
-        "-m", "--model", type=click.Path(readable=False), default=DEFAULT_MODEL, show_default=True, metavar="DIR",
-        help="The model's folder.",
+        "-m", "--model", type=click.Path(readable=False), default=DEFAULT_MODEL, show_default=True,
+        metavar="DIR", help="The model's folder.",
     ),
     click.option(
         "--skip-long", is_flag=True,
@@ -57,14 +57,14 @@ text_and_model = _together(
     ),
 )  # fmt: skip
 machine = _together(
-    click.option("--threads", type=click.IntRange(min=1), metavar="N", help="How many threads; by default one a core."),
+    click.option("--threads", type=click.IntRange(min=1), metavar="N", help="By default, one a core."),
     click.option(
         "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True,
         callback=_check_device, expose_value=False, help="Where to compute. This version has only the CPU.",
     ),
 )  # fmt: skip
 common = _together(
-    click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="The inputs' encoding."),
+    click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="Of the inputs."),
     click.option(
         "-q", "--quiet", is_flag=True, callback=_start_logging, expose_value=False,
         help="Print only warnings and errors on standard error.",
@@ -77,8 +77,8 @@ output = click.option(
 
 def heuristic(default: str | None, help_text: str) -> Callable[[Command], Command]:
     return click.option(
-        "-c", "--heuristic", type=click.Choice(HEURISTICS), default=default, show_default=True, metavar="NAME",
-        help=f"{help_text}: {', '.join(HEURISTICS)}.",
+        "-c", "--heuristic", type=click.Choice(HEURISTICS), default=default, show_default=True,
+        metavar="NAME", help=f"{help_text}: {', '.join(HEURISTICS)}.",
     )  # fmt: skip
 
 

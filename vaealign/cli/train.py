@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 )
 @click.option(
     "--steps", type=click.IntRange(min=1), metavar="N",
-    help=f"The VAE's steps; by default {VaeSettings.min_steps} to {VaeSettings.max_steps}, by the corpus size.",
+    help=f"The VAE's steps; by default {VaeSettings.min_steps} to {VaeSettings.max_steps}, by corpus size.",
 )  # fmt: skip
 @click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=DEFAULT_SEED, show_default=True, metavar="N",

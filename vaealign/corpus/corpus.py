@@ -41,6 +41,7 @@ class Corpus:
         self.name = str(self.files or "the text")
         self.skip_long = skip_long
         self.lines = 0
+        self.cells = 0  # word pairs: the sum of the products of the lengths
         self.batch_sizes: list[int] = []
         self._batches = Spool()
         self._window_batches: list[int] = []
@@ -71,6 +72,7 @@ class Corpus:
     def _add_window(self, lines: Array, source: Ragged, target: Ragged) -> None:
         for array in (lines, source.ids, source.lengths, target.ids, target.lengths):
             self._digest.update(array.data)
+        self.cells += int(source.lengths.astype(np.int64) @ target.lengths)
         groups = list(group_by_length(source.lengths, target.lengths))
         self._window_batches.append(len(groups))
         for rows in groups:

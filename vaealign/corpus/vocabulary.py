@@ -37,7 +37,7 @@ class Vocabulary:
 
     @cached_property
     def _log_frequency(self) -> Array:
-        return np.log(np.append(self.counts / self.counts.sum(), 0) + 1e-6)
+        return np.asarray(np.log(np.append(self.counts / self.counts.sum(), 0) + 1e-6))
 
     def log_likelihood(self, text: "Vocabulary") -> float:
         """Of another text's tokens, under this one's word frequencies."""

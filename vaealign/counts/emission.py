@@ -65,8 +65,8 @@ def emissions(
 
 @kernel
 def _emissions(
-    batch: Batch, levels: tuple[Level, ...], source_stems: Ints, target_stems: Ints, base: Floats, own: Floats,
-    backoff: np.float32, scratch: _Scratch, forward: Floats, reverse: Floats,
+    batch: Batch, levels: tuple[Level, ...], source_stems: Ints, target_stems: Ints, base: Floats,
+    own: Floats, backoff: np.float32, scratch: _Scratch, forward: Floats, reverse: Floats,
 ) -> None:  # fmt: skip
     counts, count_bits, rarity, weight, hidden, keys, scrambled = scratch
     _, height, stride = base.shape

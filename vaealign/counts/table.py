@@ -28,7 +28,7 @@ def build(entries: Entries, sources: int) -> Table:
     bounds = np.searchsorted(entries.source, np.arange(sources + 1, dtype=np.int32))
     starts = bounds * 5 // 2 + 2 * np.arange(sources + 1)
     table = Table(starts.astype(np.uint64), np.zeros(sources, np.uint64), np.zeros(starts[-1], np.uint64))
-    _fill(table, bounds, entries.target, entries.count.view(np.uint32))
+    _fill(table, bounds, entries.target, entries.value.view(np.uint32))
     return table
 
 

@@ -13,7 +13,7 @@ _LEAST_MERGE = 1 << 21
 class Entries(NamedTuple):
     source: Ints
     target: Ints
-    count: Floats
+    value: Floats
 
 
 NO_ENTRIES = Entries(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
@@ -44,8 +44,8 @@ class Tally:
 
     def add(self, entries: Entries) -> None:
         self._parts.append(entries)
-        self._pending += len(entries.count)
-        if self._pending > max(_LEAST_MERGE, len(self._parts[0].count)):
+        self._pending += len(entries.value)
+        if self._pending > max(_LEAST_MERGE, len(self._parts[0].value)):
             self.total()
 
     def total(self) -> Entries:

@@ -23,7 +23,7 @@ SPACES = " \t"
 
 # Decoders work ahead of the line being read, so bad bytes are marked, and reported with their line.
 _BAD_BYTES = "\udc80"
-codecs.register_error("vaealign.mark", lambda error: (_BAD_BYTES, error.end))  # type: ignore[attr-defined]
+codecs.register_error("vaealign.mark", lambda error: (_BAD_BYTES, error.end))
 
 
 def display_name(path: PathLike) -> str:

@@ -1,6 +1,6 @@
 """The compiled lattice, on numpy arrays. Kernels release the GIL, so threads take a batch each."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,8 @@ def posteriors(scores: Scores, count_jumps: bool = False) -> Posteriors:
     emission, null = _floats(scores.emission), _floats(scores.null)
     results = np.empty(len(emission)), np.zeros_like(emission), np.zeros_like(null)
     if scores.jumps is None:
-        scratch = np.empty((2, emission.shape[2] + LANES), np.float32)
-        ibm1.posteriors(emission, null, *_sizes(scores), float(scores.tension), *scratch, *results)
+        place, weights = np.empty((2, emission.shape[2] + LANES), np.float32)
+        ibm1.posteriors(emission, null, *_sizes(scores), float(scores.tension), place, weights, *results)
         return Posteriors(*results, None)
     counted = len(emission) if count_jumps else 0
     jumps = Jumps(*(np.zeros((counted, *part.shape[1:]), np.float32) for part in scores.jumps))
@@ -65,7 +65,16 @@ def _sizes(scores: Scores) -> tuple[Ints, Ints, float]:
     return lengths[0], lengths[1], float(scores.null_probability)
 
 
-def _hmm_arguments(scores: Scores, jumps: Jumps) -> tuple[Any, ...]:
+def _hmm_arguments(
+    scores: Scores, jumps: Jumps
+) -> tuple[Floats, Floats, Floats, Floats, Ints, Ints, float, hmm.Scratch]:
     _, generated, given = scores.emission.shape
-    arrays = map(_floats, (scores.emission, scores.null, *jumps))
-    return *arrays, *_sizes(scores), *hmm.scratch(generated, given, jumps.band.shape[2])
+    emission, null, band, start = map(_floats, (scores.emission, scores.null, *jumps))
+    return (
+        emission,
+        null,
+        band,
+        start,
+        *_sizes(scores),
+        hmm.Scratch.sized(generated, given, jumps.band.shape[2]),
+    )

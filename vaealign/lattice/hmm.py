@@ -15,7 +15,7 @@ edge diagonals hold the weight of each jump of W or more, so they apply to runni
 length * W. Every row has a margin of zeros on both sides, which lets a shifted load run off the sentence.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,13 +29,23 @@ ZERO, ONE, TINY = np.float32(0), np.float32(1), np.float32(1e-30)
 _VALUES, _FROM_LEFT, _FROM_RIGHT, _BETA = range(4)
 
 
-def scratch(generated: int, given: int, buckets: int) -> tuple[Floats, ...]:
-    """What the kernels work in: state, real, scale, moves, flows and work."""
-    width = _round_up(given) + 2 * _round_up(buckets // 2)
-    rows = np.zeros((2 * buckets + 4 + 2 * generated + 1) * width + LANES, np.float32)
-    aligned = rows[-rows.ctypes.data // 4 % LANES :][: len(rows) - LANES].reshape(-1, width)
-    moves, flows, work, real, state = np.split(aligned, np.cumsum([buckets, buckets, 4, generated]))
-    return state, real, np.empty(generated, np.float32), moves, flows, work
+class Scratch(NamedTuple):
+    """What the kernels work in, one pair at a time. Its rows start on a cache line."""
+
+    state: Floats
+    real: Floats
+    scale: Floats
+    moves: Floats
+    flows: Floats  # like `moves`: the expected use of each move, over its probability
+    work: Floats
+
+    @classmethod
+    def sized(cls, generated: int, given: int, buckets: int) -> "Scratch":
+        width = _round_up(given) + 2 * _round_up(buckets // 2)
+        rows = np.zeros((2 * buckets + 4 + 2 * generated + 1) * width + LANES, np.float32)
+        aligned = rows[-rows.ctypes.data // 4 % LANES :][: len(rows) - LANES].reshape(-1, width)
+        moves, flows, work, real, state = np.split(aligned, np.cumsum([buckets, buckets, 4, generated]))
+        return cls(state, real, np.empty(generated, np.float32), moves, flows, work)
 
 
 def _round_up(size: int) -> int:
@@ -138,10 +148,19 @@ def _prepare(band: Floats, start: Floats, size: int, state: Floats, moves: Float
 
 @kernel
 def _sweep(
-    emission: Floats, null: Floats, size: int, steps: int, null_probability: float,
-    state: Floats, real: Floats, scale: Floats, moves: Floats, work: Floats, best: bool,
-) -> float:  # fmt: skip
-    """The forward pass over one pair. Returns its log-likelihood, which means nothing if `best`."""
+    emission: Floats,
+    null: Floats,
+    size: int,
+    steps: int,
+    null_probability: float,
+    scratch: Scratch,
+    best: bool,
+) -> float:
+    """The forward pass over one pair. Returns its log-likelihood, which means nothing if `best`.
+
+    Callers pass `best` as a constant, for which numba compiles a version without the tests of it.
+    """
+    state, real, scale, moves, _, work = scratch
     width, first, stride = moves.shape[1], _margin(moves), emission.shape[1]
     linked, log_likelihood, product = splat(1 - null_probability), 0.0, 1.0
     for j in range(steps):
@@ -150,11 +169,8 @@ def _sweep(
         idle, mass = splat(null_probability * null[j]), splat(0)
         for i in range(0, size, LANES):
             at = first + i
-            arrived = before = load(state, j * width + at)
-            if j and best:  # a constant flag compiles each of the two loops without it
-                arrived = _push(state, j, moves, size, work, at, True)
-            elif j:
-                arrived = _push(state, j, moves, size, work, at, False)
+            before = load(state, j * width + at)
+            arrived = _push(state, j, moves, size, work, at, best) if j else before
             emitted = arrived * linked * load_first(emission, j * stride + i, size - i)
             after = _join(emitted, before * idle, best)
             store(real, j * width + at, emitted)
@@ -165,7 +181,7 @@ def _sweep(
         for at in range(j * width + first, j * width + first + size, LANES):
             store(state, at + width, load(state, at + width) * splat(scale[j]))
             store(real, at, load(real, at) * splat(scale[j]))
-        product *= evidence
+        product *= float(evidence)
         if not 1e-200 < product < 1e200:
             log_likelihood, product = log_likelihood + np.log(product), 1.0
     return float(log_likelihood + np.log(product))
@@ -174,18 +190,17 @@ def _sweep(
 @kernel
 def forward_backward(
     emission: Floats, null: Floats, band: Floats, start: Floats, sizes: Ints, lengths: Ints,
-    null_probability: float, state: Floats, real: Floats, scale: Floats, moves: Floats, flows: Floats, work: Floats,
-    log_likelihood: Array, links: Floats, unlinked: Floats, jumps: Floats, starts: Floats,
+    null_probability: float, scratch: Scratch, log_likelihood: Array, links: Floats, unlinked: Floats,
+    jumps: Floats, starts: Floats,
 ) -> None:  # fmt: skip
     """Fill the posteriors of a batch; those of jumps only if `jumps` is not empty."""
+    state, real, scale, moves, flows, work = scratch
     width, first, stride = moves.shape[1], _margin(moves), emission.shape[2]
-    counting = np.bool_(len(jumps))
+    counting = len(jumps) > 0
     for pair in range(len(sizes)):
-        size, steps, emit, link = np.int64(sizes[pair]), np.int64(lengths[pair]), emission[pair], links[pair]
+        size, steps, emit, link = sizes[pair], lengths[pair], emission[pair], links[pair]
         _prepare(band[pair], start[pair], size, state, moves, work)
-        log_likelihood[pair] = _sweep(
-            emit, null[pair], size, steps, null_probability, state, real, scale, moves, work, np.bool_(False)
-        )
+        log_likelihood[pair] = _sweep(emit, null[pair], size, steps, null_probability, scratch, False)
         for at in range(first, first + size, LANES):
             store(work, _BETA * width + at, splat(1))
         _clear(flows)
@@ -208,27 +223,24 @@ def forward_backward(
                 store(work, _BETA * width + at, moved + idle * load(work, _BETA * width + at))
         if counting:
             for k in range(size):
-                at = np.uint64(first + k)
-                starts[pair, k] = state[0, at] * work[_BETA, at]
+                place = np.uint64(first + k)
+                starts[pair, k] = state[0, place] * work[_BETA, place]
                 for bucket in range(len(moves)):
-                    jumps[pair, k, bucket] = flows[bucket, at] * moves[bucket, at]
+                    jumps[pair, k, bucket] = flows[bucket, place] * moves[bucket, place]
 
 
 @kernel
 def viterbi(
     emission: Floats, null: Floats, band: Floats, start: Floats, sizes: Ints, lengths: Ints,
-    null_probability: float, state: Floats, real: Floats, scale: Floats, moves: Floats, flows: Floats, work: Floats,
-    path: Ints,
+    null_probability: float, scratch: Scratch, path: Ints,
 ) -> None:  # fmt: skip
     """Write into `path` the given position of each linked word."""
+    state, real, _, moves, _, work = scratch
     edge, first = len(moves) // 2, _margin(moves)
     for pair in range(len(sizes)):
-        size, steps = np.int64(sizes[pair]), np.int64(lengths[pair])
+        size, steps = sizes[pair], lengths[pair]
         _prepare(band[pair], start[pair], size, state, moves, work)
-        _sweep(
-            emission[pair], null[pair], size, steps, null_probability, state, real, scale, moves, work,
-            np.bool_(True),
-        )  # fmt: skip
+        _sweep(emission[pair], null[pair], size, steps, null_probability, scratch, True)
         position = 0
         for k in range(size):
             if state[steps, first + k] > state[steps, first + position]:

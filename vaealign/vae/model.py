@@ -14,9 +14,11 @@ from vaealign.corpus.subwords import Subwords
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.scores import Jumps, Scorer, Scores
 from vaealign.settings import VaeSettings
-from vaealign.vae.network import Encoded, Language, Rivals, log_emission
+from vaealign.vae.network import Language, Spelt
+from vaealign.vae.softmax import Rivals, log_normaliser, word_scores
 
 _SIDES = ("source", "target")
+_MAX_LOG_RATIO = 40.0  # far above any real one, and within float32
 
 
 @contextmanager
@@ -46,6 +48,9 @@ class Side:
     def bags(self, text: Vocabulary) -> Tensor:
         return torch.from_numpy(self.subwords.bags(text.words))
 
+    def rivals(self) -> Rivals:
+        return Rivals(self.network.decoder(self.rival_bags).detach()[None], self.rival_log_share[None])
+
 
 @dataclass
 class VaeModel:
@@ -55,22 +60,23 @@ class VaeModel:
     def scorer(self, source: Vocabulary, target: Vocabulary, teacher: Scorer) -> Scorer:
         """For batches whose ids number these words, as the teacher's do."""
         bags = [side.bags(text) for side, text in zip(self.sides, (source, target))]
-        with torch.no_grad():
-            rivals = [
-                Rivals(side.network.decoder(side.rival_bags), side.rival_log_share) for side in self.sides
-            ]
+        rivals = [side.rivals() for side in self.sides]
 
-        def direction(taught: Scores, given: Encoded, generated: Encoded, rivals: Rivals) -> Scores:
+        def direction(taught: Scores, words: list[Spelt], given: int, generated: int) -> Scores:
+            encoder, decoder = self.sides[given].network, self.sides[generated].network
+            state = encoder.encode(words[given])
+            latent = encoder.mean(state)
+            neural = word_scores(latent, decoder.vectors(words[generated]))
+            neural -= log_normaliser(latent, rivals[generated])[:, None]
+            emission = mixed(taught, neural, self.settings.share).clamp_(max=_MAX_LOG_RATIO).exp_()
             assert taught.jumps is not None
-            emission = mixed(taught, log_emission(given.mean, generated.vectors, rivals), self.settings.share)
-            jumps = Jumps(given.band.softmax(2).numpy(), taught.jumps.start)
-            return taught._replace(emission=emission.clamp_(max=40).exp_().numpy(), jumps=jumps)
+            jumps = Jumps(encoder.jumps(state).softmax(2).numpy(), taught.jumps.start)
+            return taught._replace(emission=emission.numpy(), jumps=jumps)
 
         @torch.inference_mode()
         def score(batch: Batch) -> tuple[Scores, Scores]:
-            one, other = (side.network(*given) for side, given in zip(self.sides, zip(batch, bags)))
-            forward, reverse = teacher(batch)
-            return direction(forward, one, other, rivals[1]), direction(reverse, other, one, rivals[0])
+            words, (forward, reverse) = list(map(Spelt.of, batch, bags)), teacher(batch)
+            return direction(forward, words, 0, 1), direction(reverse, words, 1, 0)
 
         return score
 
@@ -97,6 +103,6 @@ class VaeModel:
             with torch.random.fork_rng(devices=[]):
                 network = Language(len(subwords), settings)
             network.load_state_dict({key: stored(key) for key in network.state_dict()})
-            return Side(subwords, network.eval(), stored("rival_bags"), stored("rival_log_share"))
+            return Side(subwords, network, stored("rival_bags"), stored("rival_log_share"))
 
         return cls(settings, [side(name) for name in _SIDES])

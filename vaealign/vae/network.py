@@ -12,22 +12,19 @@ from vaealign.lattice.autograd import within
 from vaealign.settings import VaeSettings
 
 
-class Rivals(NamedTuple):
-    """A sample from the unigram distribution, over which the softmax is normalised."""
+class Spelt(NamedTuple):
+    """A batch of one language, with each distinct word spelt once."""
 
-    vectors: Tensor  # (words, latent + 1)
-    log_share: Tensor  # (words,)
+    bags: Tensor  # (distinct words, pieces)
+    places: Tensor  # (batch, position): rows of `bags`
+    lengths: Tensor
+    mask: Tensor  # (batch, position): true at real words
 
-
-class Encoded(NamedTuple):
-    """A batch of one language. Each tensor starts (batch, position)."""
-
-    mask: Tensor
-    state: Tensor
-    mean: Tensor  # of the latent
-    band: Tensor  # log jump weights
-    vectors: Tensor  # the decoder's, for the words themselves
-    rivals: Rivals  # the batch's own words
+    @classmethod
+    def of(cls, sentences: Sentences, bags: Tensor) -> "Spelt":
+        words, places = torch.unique(torch.from_numpy(sentences.ids), return_inverse=True)
+        lengths = torch.from_numpy(sentences.lengths)
+        return cls(bags[words], places, lengths, within(lengths, places.shape[1]))
 
 
 class Language(nn.Module):
@@ -46,47 +43,27 @@ class Language(nn.Module):
         nn.init.normal_(self.decoder.weight, std=0.05)
         nn.init.constant_(self.spread.bias, -2)
 
-    def forward(self, sentences: Sentences, bags: Tensor) -> Encoded:
-        """`bags` (words, pieces) spells each id of the sentences."""
-        ids, lengths = torch.from_numpy(sentences.ids), torch.from_numpy(sentences.lengths)
-        mask = within(lengths, ids.shape[1])
-        words, places = ids.unique(return_inverse=True)
-        embedded = functional.embedding(places, self.embedding(bags[words]))
-        embedded = functional.dropout(embedded, self.dropout, self.training)
+    def encode(self, words: Spelt, noise: torch.Generator | None = None) -> Tensor:
+        """(batch, position, state): each word in its context. Training passes `noise`, for dropout."""
+        embedded = self.embedding(words.bags)
+        if noise is not None:
+            embedded = (
+                embedded * (torch.rand(embedded.shape, generator=noise) >= self.dropout) / (1 - self.dropout)
+            )
+        embedded = functional.embedding(words.places, embedded)
         # Each sentence is reversed within its own length, so that neither LSTM reads padding first.
-        flat = torch.arange(ids.numel()).view_as(ids)
-        mirror = (2 * flat[:, :1] + lengths[:, None] - 1 - flat).where(mask, flat)
+        flat = torch.arange(words.places.numel()).view_as(words.places)
+        mirror = (2 * flat[:, :1] + words.lengths[:, None] - 1 - flat).where(words.mask, flat)
         leftward = self.leftward(functional.embedding(mirror, embedded.flatten(0, 1)))[0]
         leftward = functional.embedding(mirror, leftward.flatten(0, 1))
-        state = torch.cat([self.rightward(embedded)[0], leftward, embedded], 2)
-        vectors = self.decoder(bags[words])
-        uses = torch.bincount(places[mask], minlength=len(words))
-        rivals = Rivals(vectors, (uses / uses.sum()).log())
-        return Encoded(
-            mask, state, self.mean(state), self.jumps(state), functional.embedding(places, vectors), rivals
-        )
+        return torch.cat([self.rightward(embedded)[0], leftward, embedded], 2)
 
-    def sample(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
-        """A latent for each word, and the KL divergence of their distribution from N(0, I)."""
-        mean, spread = encoded.mean, functional.softplus(self.spread(encoded.state)) + 1e-6
+    def sample(self, state: Tensor, noise: torch.Generator) -> tuple[Tensor, Tensor]:
+        """A latent for each word, and its distribution's KL divergence from N(0, I)."""
+        mean, spread = self.mean(state), functional.softplus(self.spread(state)) + 1e-6
         divergence = ((mean**2 + spread**2 - 1) / 2 - spread.log()).sum(2)
-        return mean + spread * torch.randn_like(spread), (divergence * encoded.mask).sum()
+        return mean + spread * torch.randn(spread.shape, generator=noise), divergence
 
-
-def log_normaliser(latent: Tensor, rivals: Rivals) -> Tensor:
-    """(batch, position): log sum_w p(w) exp(score(w, latent)), estimated on the rivals."""
-    return functional.linear(
-        latent, rivals.vectors[:, :-1], rivals.vectors[:, -1] + rivals.log_share
-    ).logsumexp(2)
-
-
-def log_emission(latent: Tensor, vectors: Tensor, rivals: Rivals) -> Tensor:
-    """(batch, generated, given): log p(word | latent) / p(word). A vector's last element is its bias."""
-    scores = torch.baddbmm(vectors[..., -1:], vectors[..., :-1], latent.mT)
-    return scores - log_normaliser(latent, rivals)[:, None]
-
-
-def log_reconstruction(latent: Tensor, encoded: Encoded) -> Tensor:
-    """The same ratio for each word from its own latent, summed."""
-    scores = (latent * encoded.vectors[..., :-1]).sum(2) + encoded.vectors[..., -1]
-    return ((scores - log_normaliser(latent, encoded.rivals)) * encoded.mask).sum()
+    def vectors(self, words: Spelt) -> Tensor:
+        """(batch, position, latent + 1): the decoder's weights for each word, and last its bias."""
+        return functional.embedding(words.places, self.decoder(words.bags))

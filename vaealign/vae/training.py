@@ -1,24 +1,32 @@
-"""Training the two VAEs together, on links that both directions agree on."""
+"""Training the two directions' VAEs together.
 
-from collections.abc import Iterator
+Each direction keeps to one thread, because autograd orders its sums by a counter that each thread has. The
+two meet only in the decoders' gradients, and a sum of two has no order, so timing cannot change the model.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import repeat
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from vaealign.corpus.batches import Batch, Ragged, Sentences
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.subwords import Subwords
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.lattice.autograd import LogScores, lattice
 from vaealign.progress import Progress
 from vaealign.scores import Scorer, Scores
 from vaealign.settings import VaeSettings
-from vaealign.vae.model import Side, VaeModel, mixed, torch_threads
-from vaealign.vae.network import Encoded, log_emission, log_reconstruction, Language
+from vaealign.vae.model import Side, VaeModel, torch_threads
+from vaealign.vae.network import Language, Spelt
+from vaealign.vae.objective import Terms, terms
+
+Result = TypeVar("Result")
 
 _WARM_UP = 0.05  # of the steps
-_MAX_GRADIENT = 5.0
+_MAX_GRADIENT = 4.0
 _TYPICAL_TOKENS = 40  # in a pair; it only sets the scale of the gradient against its cap
 
 
@@ -31,27 +39,58 @@ def train_vae(
     corpus: Corpus, teacher: Scorer, settings: VaeSettings, seed: int, threads: int, progress: Progress
 ) -> VaeModel:
     random, steps = np.random.default_rng(seed), step_budget(corpus.pairs, settings)
-    with torch_threads(threads), torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        sides = [_untrained(words, settings, random) for words in (corpus.source, corpus.target)]
-        bags = [side.bags(words) for side, words in zip(sides, (corpus.source, corpus.target))]
-        parameters = [parameter for side in sides for parameter in side.network.parameters()]
-        optimiser = torch.optim.Adam(parameters, fused=True)
-        for step, batch in zip(range(1, steps + 1), _batches(corpus, steps, settings, random)):
-            done = step / steps
-            optimiser.param_groups[0]["lr"] = settings.learning_rate * min(
-                done / _WARM_UP, (1 - done + 1 / steps) / (1 - _WARM_UP)
-            )
-            optimiser.zero_grad()
-            loss = _loss(sides, bags, batch, teacher(batch), min(done, settings.share), settings)
-            (loss / (_TYPICAL_TOKENS * settings.batch_pairs)).backward()
-            torch.nn.utils.clip_grad_norm_(parameters, _MAX_GRADIENT, foreach=True)
-            optimiser.step()
+    vocabularies = corpus.source, corpus.target
+    sides = [_untrained(words, settings, random) for words in vocabularies]
+    bags = [side.bags(words) for side, words in zip(sides, vocabularies)]
+    networks = sides[0].network, sides[1].network
+    learners = [_Learner(networks, settings, random), _Learner(networks[::-1], settings, random)]
+    batches = (
+        (tuple(map(Spelt.of, batch, bags)), teacher(batch))
+        for batch in _batches(corpus, steps, settings, random)
+    )
+    with torch_threads(1), ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        workers = first, second if threads > 1 else first
+
+        def both(method: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
+            running = [worker.submit(method, *given) for worker, *given in zip(workers, learners, *arguments)]
+            return map(Future.result, running)
+
+        upcoming = next(batches)
+        for step in range(1, steps + 1):
+            (words, taught), done = upcoming, step / steps
+            scoring = both(_Learner.score, (words, words[::-1]), taught, repeat(min(done, settings.share)))
+            upcoming = next(batches)
+            found = list(scoring)
+            list(both(_Learner.differentiate, found, found[::-1]))
+            cycle = min(done / _WARM_UP, (1 - done + 1 / steps) / (1 - _WARM_UP), 1)
+            list(both(_Learner.update, repeat(cycle * settings.learning_rate)))
             progress("VAE", step * settings.batch_pairs, steps * settings.batch_pairs)
-    optimiser.zero_grad()
-    for side in sides:
-        side.network.eval()
     return VaeModel(settings, sides)
+
+
+class _Learner:
+    """Scores one direction, and updates the network of its given language, which comes first."""
+
+    def __init__(
+        self, networks: tuple[Language, Language], settings: VaeSettings, random: np.random.Generator
+    ) -> None:
+        self._networks, self._settings = networks, settings
+        self._noise = torch.Generator().manual_seed(int(random.integers(2**63)))
+        self._parameters = list(networks[0].parameters())
+        self._optimiser = torch.optim.Adam(self._parameters, fused=True)
+
+    def score(self, words: tuple[Spelt, Spelt], teacher: Scores, share: float) -> Terms:
+        return terms(self._networks, words, teacher, share, self._settings, self._noise)
+
+    def differentiate(self, found: Terms, opposite: Terms) -> None:
+        loss = found.loss(opposite.links, self._settings)
+        torch.autograd.backward(loss / (_TYPICAL_TOKENS * self._settings.batch_pairs))
+
+    def update(self, rate: float) -> None:
+        torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT, foreach=True)
+        self._optimiser.param_groups[0]["lr"] = rate
+        self._optimiser.step()
+        self._optimiser.zero_grad()
 
 
 def _untrained(vocabulary: Vocabulary, settings: VaeSettings, random: np.random.Generator) -> Side:
@@ -59,70 +98,31 @@ def _untrained(vocabulary: Vocabulary, settings: VaeSettings, random: np.random.
     draws = random.multinomial(settings.rivals, vocabulary.counts / vocabulary.counts.sum())
     drawn = np.flatnonzero(draws)
     bags = torch.from_numpy(subwords.bags([vocabulary.words[index] for index in drawn]))
-    log_share = torch.from_numpy(draws[drawn] / settings.rivals).log().float()
-    return Side(subwords, Language(len(subwords), settings), bags, log_share)
-
-
-def _loss(
-    sides: list[Side],
-    bags: list[Tensor],
-    batch: Batch,
-    taught: tuple[Scores, Scores],
-    share: float,
-    settings: VaeSettings,
-) -> Tensor:
-    encoded: list[Encoded] = [side.network(*given) for side, given in zip(sides, zip(batch, bags))]
-    loss, emissions, links = torch.zeros(()), [], []
-    for side, given, generated, teacher in zip(sides, encoded, reversed(encoded), taught):
-        latent, divergence = side.network.sample(given)
-        emission = log_emission(latent, generated.vectors, generated.rivals)
-        # Only the jumps learn from one direction's likelihood; the emissions learn from agreed links.
-        log_likelihood, posteriors = lattice(
-            _log_scores(teacher, mixed(teacher, emission.detach(), share), given.band)
-        )
-        reconstruction = log_reconstruction(latent, given)
-        loss = (
-            loss
-            + settings.kl_weight * divergence
-            - settings.reconstruction_weight * reconstruction
-            - log_likelihood.sum()
-        )
-        emissions.append(emission)
-        links.append(posteriors)
-    return loss - (links[0] * links[1].mT * (emissions[0] + emissions[1].mT)).sum()
-
-
-def _log_scores(teacher: Scores, emission: Tensor, band: Tensor) -> LogScores:
-    assert teacher.jumps is not None
-    null, start = torch.from_numpy(teacher.null).log(), torch.from_numpy(teacher.jumps.start).log()
-    lengths = torch.from_numpy(teacher.given_lengths), torch.from_numpy(teacher.generated_lengths)
-    return LogScores(emission, null, *lengths, teacher.null_probability, band, start)
+    log_share = torch.from_numpy(np.log(draws[drawn] / settings.rivals)).float()
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(random.integers(2**63)))
+        return Side(subwords, Language(len(subwords), settings), bags, log_share)
 
 
 def _batches(
     corpus: Corpus, steps: int, settings: VaeSettings, random: np.random.Generator
 ) -> Iterator[Batch]:
     """Endless random batches of similar lengths, from only as much of the corpus as the steps can use."""
-    stored = [
-        corpus.batch(index) for index in corpus.sample(steps * settings.batch_pairs / corpus.pairs, random)
-    ]
+    size = settings.batch_pairs
+    stored = map(corpus.batch, corpus.sample(steps * size / corpus.pairs, random))
     source, target = (_joined(side) for side in zip(*stored))
-    del stored
     longest = np.maximum(source.lengths, target.lengths)
-    rows = np.flatnonzero(longest <= max(settings.max_length, np.median(longest)))
+    usable = np.flatnonzero(longest <= max(settings.max_length, np.median(longest)))
     while True:
+        rows = random.permutation(usable)[: max(len(usable) // size, 1) * size]
         rows = rows[np.argsort(longest[rows] + 2 * random.random(len(rows)))]
-        groups = np.array_split(rows, -(-len(rows) // settings.batch_pairs))
-        for index in random.permutation(len(groups)):
+        for start in random.permutation(range(0, len(rows), size)):
+            group = rows[start : start + size]
             # Where most pairs are long, take fewer of them.
-            group = groups[index][
-                : max(1, settings.batch_pairs * settings.max_length // longest[groups[index]].max())
-            ]
+            group = group[: max(1, size * settings.max_length // longest[group].max())]
             yield Batch(source.take(group), target.take(group))
 
 
 def _joined(parts: tuple[Sentences, ...]) -> Ragged:
-    return Ragged(
-        np.concatenate([part.ids[part.mask] for part in parts]),
-        np.concatenate([part.lengths for part in parts]),
-    )
+    ids = np.concatenate([part.ids[part.mask] for part in parts])
+    return Ragged(ids, np.concatenate([part.lengths for part in parts]))

@@ -1,0 +1,11 @@
+"""Write the man pages from the command line's own help: `python man/generate.py`."""
+
+from pathlib import Path
+
+from click_man.core import write_man_pages
+
+from vaealign import __version__
+from vaealign.cli.main import cli
+
+if __name__ == "__main__":
+    write_man_pages("vaealign", cli, version=__version__, target_dir=Path(__file__).parent)

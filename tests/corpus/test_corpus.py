@@ -1,0 +1,68 @@
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vaealign.corpus import batches, corpus, spool
+from vaealign.corpus.subwords import NO_PIECE, Subwords
+from vaealign.corpus.tokenize import tokenize
+from vaealign.corpus.vocabulary import Vocabulary, fold
+from vaealign.formats.text import split_tokens
+
+lines = st.text("ab é\t\u3000\0ÿ語", max_size=20)
+
+
+@given(st.lists(lines))
+def test_the_compiled_tokeniser_agrees_with_the_plain_one(text):
+    found = tokenize(text)
+    expected = list(map(split_tokens, text))
+    tokens = [token for line in expected for token in line]
+    assert [found.distinct[index] for index in found.ids] == tokens
+    assert found.distinct == list(dict.fromkeys(tokens))
+    assert found.lengths.tolist() == list(map(len, expected))
+
+
+@given(st.text(st.characters(max_codepoint=0x52F, categories=["L"]), min_size=1))
+def test_folding_ignores_case_and_normal_form(token):
+    forms = [token.upper(), token.lower(), *(unicodedata.normalize(form, token) for form in ("NFC", "NFD"))]
+    assert set(map(fold, forms)) == {fold(token)}
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("Işık", "ışık"), ("İyi", "iyi"), ("STRASSE", "Straße"), ("２０", "20")]
+)
+def test_folding(one, other):
+    assert fold(one) == fold(other)
+
+
+@given(st.lists(st.tuples(lines, lines), max_size=30))
+def test_every_line_comes_back_in_its_place(pairs):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(corpus, "WINDOW_PAIRS", 7)
+        patch.setattr(batches, "BATCH_TOKENS", 8)
+        patch.setattr(spool, "_IN_MEMORY", 100)
+        text = corpus.Corpus(pairs)
+
+    def words(batch):
+        sides = [
+            [[vocabulary.words[index] for index in row[:length]] for row, length in zip(*sentences)]
+            for sentences, vocabulary in zip(batch, (text.source, text.target))
+        ]
+        return list(map(list, zip(*sides)))
+
+    folded = [[list(map(fold, split_tokens(side))) for side in pair] for pair in pairs]
+    assert list(text.map_lines(words, 3, lambda done: None)) == [
+        pair if all(pair) else None for pair in folded
+    ]
+    assert text.tokens == sum(len(side) for pair in folded if all(pair) for side in pair)
+
+
+@pytest.mark.parametrize(
+    "words", [[" "], ["\0", "a\nb"], ["x" * 10_000], [chr(0x4E00 + n) for n in range(6000)]], ids=range(4)
+)
+def test_subwords_can_be_learnt_from_any_words(words):
+    subwords = Subwords.learn(Vocabulary(words, np.ones(len(words), int)), 4000)
+    bags = subwords.bags([*words, "a"])
+    assert bags.max() < len(subwords) and bags[-1, 0] != NO_PIECE

@@ -1,0 +1,120 @@
+"""Each kernel of the count stage against plain Python."""
+
+from collections import Counter
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.conftest import PAIRS
+from vaealign import Corpus
+from vaealign.counts import spelling, table, tally
+from vaealign.counts.tally import Entries
+
+
+def as_dict(entries):
+    return dict(zip(zip(entries.source.tolist(), entries.target.tolist()), entries.value.tolist()))
+
+
+def random_entries(size, sources, targets, seed):
+    random = np.random.default_rng(seed)
+    ids = (random.integers(limit, size=size, dtype=np.int32) for limit in (sources, targets))
+    return Entries(*ids, random.integers(1, 9, size).astype(np.float32))
+
+
+@given(st.lists(st.integers(0, 60)))
+def test_tally(sizes):
+    running, expected = tally.Tally(7, 9), Counter()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tally, "_LEAST_MERGE", 20)
+        for seed, size in enumerate(sizes):
+            running.add(part := random_entries(size, 7, 9, seed))
+            for source, target, count in zip(*part):
+                expected[source, target] += count
+    total = running.total()
+    assert as_dict(total) == expected and len(total.value) == len(expected)
+
+
+@pytest.mark.parametrize(("size", "sources", "targets"), [(0, 2, 3), (2000, 500, 20), (5000, 2, 3000)])
+def test_table(size, sources, targets):
+    entries = tally.merged([random_entries(size, sources, targets, 0)], sources, targets)
+    built, expected = table.build(entries, sources), np.zeros((sources, targets), np.float32)
+    expected[entries.source, entries.target] = entries.value
+    keys, found = np.arange(targets, dtype=np.uint64), np.full_like(expected, np.nan)
+    scrambled = np.array([table.scramble(key) for key in keys], np.uint64)
+    for source in range(sources):
+        table.look_up(built, np.uint64(source), keys, scrambled, targets, found.view(np.uint32), source, 0)
+    assert np.array_equal(found, expected)
+
+
+@cache
+def subsequence(one, other):
+    if not one or not other:
+        return 0
+    if one[0] == other[0]:
+        return 1 + subsequence(one[1:], other[1:])
+    return max(subsequence(one[1:], other), subsequence(one, other[1:]))
+
+
+def similarity(one, other):
+    one, other = (word.replace("é", "e")[: spelling.LETTERS] for word in (one, other))
+    if one == other:
+        return 0.3 if len(one) <= 2 and one[0].isalpha() else 1
+    common = subsequence(one, other) / max(len(one), len(other))
+    return (max(common - 0.45, 0) / 0.55) ** 1.5 * (min(len(one), len(other)) >= 4)
+
+
+sentences = st.lists(st.text("aeé1語", min_size=1, max_size=18), min_size=1, max_size=10)
+
+
+@given(sentences, sentences)
+def test_spelling(source, target):
+    text = Corpus([(source, target)])
+    found = spelling.ratios(
+        text.batch(0), spelling.spell(text.source.words), spelling.spell(text.target.words), 9.0
+    )
+    np.testing.assert_allclose(
+        found[0], [[1 + 9 * similarity(a, b) for b in target] for a in source], rtol=1e-5
+    )
+
+
+@pytest.mark.parametrize("hiding", [False, True])
+def test_emissions_follow_the_formula(fast, hiding):
+    model, backoff = fast.model.counts, fast.model.counts.settings.backoff
+    source, target = (" ".join(side).lower() + " unheard" for side in zip(*PAIRS[:3]))
+    text = Corpus([(source, target)])
+    batch, scorer = text.batch(0), model.scorer(text.source, text.target)
+    own = (
+        hiding
+        * np.random.default_rng(0).random((1, len(source.split()), len(target.split())), np.float32)
+        / 20
+    )
+    found = scorer(batch, own) if hiding else scorer(batch)
+
+    forward = reverse = spelling.ratios(
+        batch, *(side.letters for side in scorer.words), model.settings.spelling
+    )[0]
+    for length in (*model.settings.prefixes, None):
+        counts, totals, uses = Counter(), [Counter(), Counter()], [Counter(), Counter()]
+        vocabularies = fast.model.source, fast.model.target
+        for ids, count in as_dict(model.counts).items():
+            stems = tuple(vocabulary.words[index][:length] for vocabulary, index in zip(vocabularies, ids))
+            counts[stems] += count
+            for side in (0, 1):
+                totals[side][stems[side]] += count
+        for side, vocabulary in enumerate(vocabularies):
+            for word, count in zip(vocabulary.words, vocabulary.counts):
+                uses[side][word[:length]] += count / vocabulary.counts.sum()
+        stems = [[word[:length] for word in side.split()] for side in (source, target)]
+        n = np.maximum(np.array([[counts[a, b] for b in stems[1]] for a in stems[0]]) - own[0], 0)
+        n = n * n / (n + 1)
+        share = [np.array([uses[side][stem] or 1 for stem in stems[side]]) for side in (0, 1)]
+        total = [
+            np.maximum([totals[side][s] for s in stems[side]] - own[0].sum(1 - side), 0) for side in (0, 1)
+        ]
+        forward = (n / share[1] + backoff * forward) / (total[0][:, None] + backoff)
+        reverse = (n / share[0][:, None] + backoff * reverse) / (total[1] + backoff)
+    np.testing.assert_allclose(found[0].emission[0], forward.T, rtol=1e-3)
+    np.testing.assert_allclose(found[1].emission[0], reverse, rtol=1e-3)

@@ -1,0 +1,82 @@
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vaealign import UsageError, VaealignError
+from vaealign.formats.gold import read_gold
+from vaealign.formats.pharaoh import parse_gold, read_links, write_links
+from vaealign.links import Gold
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content):
+        (tmp_path / "links").write_text(content)
+        return tmp_path / "links"
+
+    return write
+
+
+@given(st.lists(st.sets(st.tuples(st.integers(0, 4000), st.integers(0, 4000)))))
+def test_round_trip(alignments):
+    stream = io.StringIO()
+    write_links(map(sorted, alignments), stream)
+    assert [pair.sure for pair in parse_gold(stream.getvalue().splitlines(), "")] == alignments
+
+
+@pytest.mark.parametrize(
+    "token",
+    ["1", "1-", "-1-2", "1-2-3", "a-b", "1:2", "١-٢", "1_0-2", "1?2", "9" * 5000 + "-1"],
+    ids=range(10),
+)
+def test_malformed_links_name_their_line(file, token):
+    with pytest.raises(VaealignError, match="links, line 2: "):
+        list(read_links(file(f"0-0\n0-0 {token}\n")))
+
+
+def test_possible_links(file):
+    assert read_gold(file("0-0 1?2 3p4\n\n")) == [
+        Gold({(0, 0)}, {(0, 0), (1, 2), (3, 4)}),
+        Gold(set(), set()),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("lines", "one_based", "link", "message"),
+    [
+        (20, None, (0, 1), "read as 1-based"),
+        (19, None, (1, 2), "--one-based"),
+        (20, False, (1, 2), None),
+        (1, True, (0, 1), None),
+    ],
+)
+def test_gold_without_a_zero(file, caplog, lines, one_based, link, message):
+    assert read_gold(file("1-2\n" * lines), one_based)[0].sure == {link}
+    assert message in caplog.text if message else not caplog.text
+
+
+def test_a_zero_contradicts_one_based(file):
+    with pytest.raises(VaealignError, match="line 2: index 0"):
+        read_gold(file("1-1\n1-0\n"), one_based=True)
+
+
+def test_naacl(file):
+    rows = file("0012 1 1\n0007 2 1 P 0.5\n0007 1 3 S\n\n0009 0 1 S\n0012 2 0 P\n0012 2 2 1\n")
+    assert read_gold(rows) == [
+        Gold({(0, 2)}, {(0, 2), (1, 0)}),
+        Gold(set(), set()),
+        Gold({(0, 0), (1, 1)}, {(0, 0), (1, 1)}),
+    ]
+    with pytest.raises(UsageError, match="NAACL"):
+        read_gold(rows, one_based=False)
+    with pytest.raises(VaealignError, match="line 2: not a NAACL row"):
+        read_gold(file("1 1 1 S\n1 2 X\n"))
+
+
+@pytest.mark.parametrize(
+    ("native", "plain"), [("test.wa.nullalign", "test"), ("test.wa.nonullalign", "test"), ("trial.wa", "dev")]
+)
+def test_published_naacl_gold(shared, native, plain):
+    assert read_gold(shared / "data/native" / native) == read_gold(shared / f"data/en-fr/{plain}.gold")

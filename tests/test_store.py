@@ -1,0 +1,111 @@
+import json
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import vaealign
+from tests.conftest import PAIRS, ROOT
+from vaealign import VaealignError, store
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / store.MANIFEST).read_text())
+    change(manifest)
+    (folder / store.MANIFEST).write_text(json.dumps(manifest))
+
+
+def test_round_trip(aligner, tmp_path):
+    aligner.save(tmp_path / "new/model")
+    loaded = vaealign.load(tmp_path / "new/model")
+    assert all(map(np.array_equal, loaded.posteriors(PAIRS), aligner.posteriors(PAIRS)))
+    loaded.save(tmp_path / "again")
+    assert contents(tmp_path / "again") == contents(tmp_path / "new/model")
+
+
+def test_format_1_still_opens():
+    """The stored folder must never be regenerated: it stands for users' models."""
+    folder = ROOT / "tests/models/format-1"
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    [found] = vaealign.load(folder).posteriors([expected["pair"]])
+    np.testing.assert_allclose(found, expected["posteriors"], atol=1e-3)
+
+
+def test_saving_replaces_the_model_and_nothing_else(fast, standard, tmp_path):
+    others = {"notes.txt": b"mine", "model.safetensors": b"mine too"}
+    for name, content in others.items():
+        (tmp_path / name).write_bytes(content)
+    for aligner in (standard, fast, fast):
+        aligner.save(tmp_path)
+    assert len(contents(tmp_path)) == 4 and contents(tmp_path).items() >= others.items()
+    assert vaealign.load(tmp_path).model.preset == "fast"
+
+
+def test_a_manifest_cannot_aim_the_clean_up_at_another_file(fast, tmp_path):
+    fast.save(tmp_path)
+    (tmp_path / "thesis").touch()
+    edit_manifest(tmp_path, lambda manifest: manifest.update(weights="thesis"))
+    fast.save(tmp_path)
+    assert (tmp_path / "thesis").exists()
+
+
+@pytest.mark.parametrize("successes", [0, 1])
+def test_a_failed_save_leaves_the_old_model(fast, standard, tmp_path, monkeypatch, successes):
+    fast.save(tmp_path)
+    before, calls = contents(tmp_path), iter(range(2))
+
+    def fsync(_):
+        if next(calls) == successes:
+            raise OSError("disk full")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match="disk full"):
+        standard.save(tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("pattern", ["*.json", "*.safetensors"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: data[: len(data) // 2], lambda data: b"[]", lambda data: data[:-20] + b"\x01" + data[-19:]],
+)
+def test_damaged_files(fast, tmp_path, pattern, damage):
+    fast.save(tmp_path)
+    [path] = tmp_path.glob(pattern)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(VaealignError, match="is damaged"):
+        vaealign.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest: manifest.update(format_version=2, stages=None), "format 2, newer .* upgrade"),
+        (lambda manifest: manifest.update(format_version=0), "damaged"),
+        (lambda manifest: manifest["stages"]["counts"].update(backoff=1), "damaged.*checksum"),
+        (lambda manifest: manifest["corpus"].update(paths=7), "damaged"),
+        (lambda manifest: manifest.pop("corpus"), "damaged.*corpus"),
+        (lambda manifest: manifest.update(weights="vaealign-0000000000000000.safetensors"), "damaged"),
+    ],
+)
+def test_changed_manifests(fast, tmp_path, change, message):
+    fast.save(tmp_path)
+    edit_manifest(tmp_path, change)
+    with pytest.raises(VaealignError, match=message):
+        vaealign.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("source", -1), ("target", 10**6), ("value", np.nan), ("value", 0)]
+)
+def test_arrays_are_checked_even_under_a_good_checksum(fast, tmp_path, field, value):
+    counts = fast.model.counts
+    entries = counts.counts._replace(**{field: np.full_like(getattr(counts.counts, field), value)})
+    store.save(replace(fast.model, counts=replace(counts, counts=entries)), tmp_path)
+    with pytest.raises(VaealignError, match="is damaged"):
+        vaealign.load(tmp_path)

@@ -1,0 +1,45 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vaealign.formats.pharaoh import read_links
+from vaealign.settings import ORDERS
+from vaealign.symmetrize import symmetrize
+
+SHARED_BY_BOTH = ["intersect", "union", "grow-diag", "grow-diag-final", "grow-diag-final-and"]
+links = st.sets(st.tuples(st.integers(0, 6), st.integers(0, 6)), max_size=12)
+
+
+@pytest.mark.parametrize(
+    ("order", "heuristic"), [("moses", "grow"), *((o, h) for o in ORDERS for h in SHARED_BY_BOTH)]
+)
+def test_gives_each_tools_links(shared, order, heuristic):
+    files = ("forward", "reverse", f"{order}/{heuristic}")
+    forward, reverse, expected = (list(read_links(shared / f"symmetrize/{name}.align")) for name in files)
+    assert len(expected) == 1000
+    assert [symmetrize(*pair, heuristic, order) for pair in zip(forward, reverse)] == list(
+        map(sorted, expected)
+    )
+
+
+@given(links, links, st.sampled_from(ORDERS))
+def test_heuristics_are_nested(forward, reverse, order):
+    def result(heuristic):
+        return set(symmetrize(forward, reverse, heuristic, order))
+
+    for final in ("grow-diag-final", "grow-diag-final-and"):
+        nested = map(result, ["intersection", "grow-diag", final, "union"])
+        assert all(smaller <= larger for smaller, larger in pairwise(nested))
+    assert (result("srctotgt"), result("tgttosrc")) == (forward, reverse)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_each_step_adds_its_link(order):
+    forward, reverse = {(0, 0), (0, 1), (1, 2), (5, 5)}, {(0, 0), (7, 0)}
+    grown = [(0, 0), (0, 1)]
+    assert symmetrize(forward, reverse, "grow", order) == grown
+    assert symmetrize(forward, reverse, "grow-diag", order) == [*grown, (1, 2)]
+    assert symmetrize(forward, reverse, "grow-diag-final-and", order) == [*grown, (1, 2), (5, 5)]
+    assert symmetrize(forward, reverse, "grow-diag-final", order) == [*grown, (1, 2), (5, 5), (7, 0)]
