@@ -1,6 +1,6 @@
 """From a batch's scores to its links."""
 
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import numpy as np
 
@@ -50,8 +50,10 @@ def decode(forward: Scores, reverse: Scores, decoding: Decoding) -> list[Links]:
 
 
 def _listed(linked: Array) -> list[Links]:
-    """From a (batch, source, target) mask."""
-    pair, source, target = np.unravel_index(np.flatnonzero(linked), linked.shape)
-    links = list(zip(source.tolist(), target.tolist()))
-    bounds = np.searchsorted(pair, np.arange(len(linked) + 1)).tolist()
+    """From a (batch, source, target) mask. Pairs share their tuples, as making one a link holds the GIL."""
+    pairs, cells = np.divmod(np.flatnonzero(linked), linked[0].size)
+    used = np.flatnonzero(linked.any(0))
+    tuples = np.fromiter(map(divmod, used.tolist(), repeat(linked.shape[2])), object)
+    links = tuples.take(np.searchsorted(used, cells)).tolist()
+    bounds = np.searchsorted(pairs, np.arange(len(linked) + 1)).tolist()
     return [links[begin:end] for begin, end in pairwise(bounds)]

@@ -60,8 +60,8 @@ class VaeSettings:
     pieces: int = 4000
     embedding: int = 64
     hidden: int = 32  # in each direction of the LSTM
-    latent: int = 64
-    max_jump: int = 12
+    latent: int = 48
+    max_jump: int = 8
     rivals: int = 512  # tokens in the stored sample that normalises the softmax
     rival_pairs: int = 8  # in training, the sample is the words of this many pairs of the batch
     share: float = 0.5  # of the log emission, once trained; the rest is the teacher's

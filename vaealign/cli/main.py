@@ -1,5 +1,6 @@
 """The `vaealign` command, and the one place where failures become messages and exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -30,6 +31,8 @@ def cli() -> None:
 def main() -> NoReturn:
     # Unwind on SIGTERM as on Ctrl-C, so that partial files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A run makes millions of small lists and few cycles; the default pace costs a quarter of the time.
+    gc.set_threshold(200_000)
     try:
         status = cli.main(prog_name="vaealign", standalone_mode=False)
         sys.stdout.flush()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
-from itertools import starmap
 from typing import TextIO, TypeVar
 
 from vaealign.errors import VaealignError
@@ -16,7 +15,7 @@ Parsed = TypeVar("Parsed")
 _LINK = re.compile(r"([0-9]{1,9})([-?pP])([0-9]{1,9})")
 
 # The same few thousand links recur on every line, so each is parsed and printed once.
-_remember = lru_cache(maxsize=1 << 16)
+_REMEMBERED = 1 << 16
 
 
 def _parse(token: str) -> tuple[Link, bool]:
@@ -26,7 +25,7 @@ def _parse(token: str) -> tuple[Link, bool]:
     return (int(match[1]), int(match[3])), match[2] == "-"
 
 
-@_remember
+@lru_cache(_REMEMBERED)
 def _parse_plain(token: str) -> Link:
     link, sure = _parse(token)
     if not sure:
@@ -34,9 +33,12 @@ def _parse_plain(token: str) -> Link:
     return link
 
 
-@_remember
-def _format(source: int, target: int) -> str:
-    return f"{source}-{target}"
+class _Printed(dict[Link, str]):
+    def __missing__(self, link: Link) -> str:
+        if len(self) > _REMEMBERED:
+            self.clear()
+        self[link] = f"{link[0]}-{link[1]}"
+        return self[link]
 
 
 def _parse_gold(tokens: list[str]) -> Gold:
@@ -64,5 +66,6 @@ def read_links(path: PathLike, encoding: str = "utf-8") -> Iterator[set[Link]]:
 
 
 def write_links(alignments: Iterable[Links], stream: TextIO) -> None:
+    printed = _Printed().__getitem__
     for links in alignments:
-        stream.write(" ".join(starmap(_format, links)) + "\n")
+        stream.write(" ".join(map(printed, links)) + "\n")

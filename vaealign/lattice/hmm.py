@@ -79,12 +79,12 @@ def _push(state: Floats, j: int, moves: Floats, size: int, work: Floats, at: int
     """One vector of arrived[j]."""
     edge, width = len(moves) // 2, moves.shape[1]
     row, centre = j * width + at, edge * width + at
-    onward = _join(load(state, row) * load(moves, centre), load(work, _FROM_LEFT * width + at - edge), best)
-    back = load(work, _FROM_RIGHT * width + at + edge)
+    onward, back = load(state, row) * load(moves, centre), splat(0)
     for d in range(1, min(edge, size)):
         onward = _join(load(state, row - d) * load(moves, centre + d * width - d), onward, best)
         back = _join(load(state, row + d) * load(moves, centre - d * width + d), back, best)
-    return _join(onward, back, best)
+    far = _join(load(work, _FROM_LEFT * width + at - edge), load(work, _FROM_RIGHT * width + at + edge), best)
+    return _join(_join(onward, back, best), far, best)
 
 
 @inlined
