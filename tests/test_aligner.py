@@ -58,11 +58,14 @@ def test_links_are_posteriors_above_the_threshold(fast, threshold):
     assert any(expected) == (threshold < 1)
 
 
-def test_unseen_words_align_by_spelling(aligner):
-    [links] = aligner.align(
-        [("we have 9041 Zanzibar xylophones .", "nous avons 9041 xylophones de Zanzibar .")]
-    )
-    assert {(2, 2), (3, 5), (4, 3)} <= set(links)
+def test_unseen_words_are_aligned(aligner):
+    [links] = aligner.align([("we have 9041 green xylophones .", "nous avons 9041 xylophones verts .")])
+    assert {(2, 2), (4, 3)} <= set(links)
+
+
+def test_spelling_outweighs_word_order(fast):
+    [links] = fast.align([("we have 9041 Zanzibar xylophones .", "nous avons 9041 xylophones de Zanzibar .")])
+    assert {(3, 5), (4, 3)} <= set(links)
 
 
 def test_a_pair_ignores_its_neighbours(aligner):

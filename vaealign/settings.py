@@ -70,6 +70,7 @@ class VaeSettings:
     kl_weight: float = 0.002
     learning_rate: float = 0.01
     batch_pairs: int = 64
+    batch_tokens: int = 2048  # on a side; a batch of long pairs has fewer of them
     max_length: int = 60  # longer pairs are aligned but not trained on
     steps: int | None = None  # None: one pass over the corpus, within the next two bounds
     min_steps: int = 600

@@ -1,8 +1,6 @@
 """The `vaealign` command, and the one place where failures become messages and exit codes."""
 
-import gc
 import os
-import signal
 import sys
 from typing import NoReturn
 
@@ -10,6 +8,7 @@ import click
 
 from vaealign import __version__
 from vaealign.cli.align import align
+from vaealign.cli.process import prepare_process
 from vaealign.cli.score import score
 from vaealign.cli.symmetrize import symmetrize
 from vaealign.cli.train import train
@@ -29,10 +28,7 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
-    # Unwind on SIGTERM as on Ctrl-C, so that partial files are removed.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # A run makes millions of small lists and few cycles; the default pace costs a quarter of the time.
-    gc.set_threshold(200_000)
+    prepare_process()
     try:
         status = cli.main(prog_name="vaealign", standalone_mode=False)
         sys.stdout.flush()

@@ -5,7 +5,6 @@
 The sum is estimated on a sample of running text, the *rivals*.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import torch
@@ -22,8 +21,11 @@ class Rivals(NamedTuple):
 
     @classmethod
     def from_batch(cls, vectors: Tensor, mask: Tensor, group_size: int) -> "Rivals":
-        """Each group's own tokens. A word is then among its own rivals, which bounds its ratio."""
-        mask = mask.view(len(mask) // math.gcd(len(mask), group_size), -1)
+        """Each group's own tokens. A word is then among its own rivals, which bounds its ratio.
+
+        The batch must be whole groups, or less than one.
+        """
+        mask = mask.view(max(1, len(mask) // group_size), -1)
         log_share = torch.where(mask, -mask.sum(1, keepdim=True).log(), IMPOSSIBLE)
         return cls(vectors.view(*mask.shape, -1), log_share)
 

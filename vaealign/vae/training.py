@@ -19,6 +19,7 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.progress import Progress
 from vaealign.scores import Scorer, Scores
 from vaealign.settings import VaeSettings
+from vaealign.vae.adam import Adam
 from vaealign.vae.model import Side, VaeModel, torch_threads
 from vaealign.vae.network import Language, Spelt
 from vaealign.vae.objective import Terms, terms
@@ -77,7 +78,7 @@ class _Learner:
         self._networks, self._settings = networks, settings
         self._noise = torch.Generator().manual_seed(int(random.integers(2**63)))
         self._parameters = list(networks[0].parameters())
-        self._optimiser = torch.optim.Adam(self._parameters, fused=True)
+        self._optimiser = Adam(self._parameters)
 
     def score(self, words: tuple[Spelt, Spelt], teacher: Scores, share: float) -> Terms:
         return terms(self._networks, words, teacher, share, self._settings, self._noise)
@@ -88,9 +89,7 @@ class _Learner:
 
     def update(self, rate: float) -> None:
         torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT, foreach=True)
-        self._optimiser.param_groups[0]["lr"] = rate
-        self._optimiser.step()
-        self._optimiser.zero_grad()
+        self._optimiser.step(rate)
 
 
 def _untrained(vocabulary: Vocabulary, settings: VaeSettings, random: np.random.Generator) -> Side:
@@ -118,8 +117,8 @@ def _batches(
         rows = rows[np.argsort(longest[rows] + 2 * random.random(len(rows)))]
         for start in random.permutation(range(0, len(rows), size)):
             group = rows[start : start + size]
-            # Where most pairs are long, take fewer of them.
-            group = group[: max(1, size * settings.max_length // longest[group].max())]
+            room = min(len(group), max(1, settings.batch_tokens // longest[group].max()))
+            group = group[: room - room % settings.rival_pairs or room]
             yield Batch(source.take(group), target.take(group))
 
 

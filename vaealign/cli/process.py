@@ -1,0 +1,23 @@
+"""Settings of the whole process, which a program may choose but a library should not."""
+
+import gc
+import os
+import signal
+import sys
+
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+
+
+def prepare_process() -> None:
+    # Unwind on SIGTERM as on Ctrl-C, so that partial files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Aligning makes millions of small lists and no cycles; the default pace costs a quarter of its time.
+    gc.set_threshold(200_000)
+    # torch would keep machine code for a thousand batch shapes: 100 MB that saves no time.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
+    if sys.platform == "linux":
+        import ctypes
+
+        # With one heap, what a stage's threads have freed serves the next stage: 100 MB less at the peak.
+        if hasattr(libc := ctypes.CDLL(None), "mallopt"):
+            libc.mallopt(_M_ARENA_MAX, 1)
