@@ -31,6 +31,7 @@ def test_fast_does_not_import_torch(cli):
 def test_man_pages_follow_the_help(name):
     page = (ROOT / f"man/vaealign-{name}.1").read_text().replace("\\-", "-")
     options = [option for option in group.commands[name].params if isinstance(option, click.Option)]
+    assert "\n'" not in page, "roff drops a line that starts with a quote"
     assert page.count("\n.TP\n") == len(options), "run man/generate.py"
     for option in options:
         assert option.opts[-1] in page and option.help in page, "run man/generate.py"

@@ -65,6 +65,7 @@ class VaeSettings:
     rivals: int = 512  # tokens in the stored sample that normalises the softmax
     rival_pairs: int = 8  # in training, the sample is the words of this many pairs of the batch
     share: float = 0.5  # of the log emission, once trained; the rest is the teacher's
+    half_trust_tokens: int = 40_000  # a corpus of this size halves the network's say; it overfits small ones
     dropout: float = 0.1
     reconstruction_weight: float = 0.2
     kl_weight: float = 0.002
@@ -85,6 +86,10 @@ class VaeSettings:
 class Preset:
     counts: CountSettings = CountSettings()
     vae: VaeSettings | None = None
+
+    def __post_init__(self) -> None:
+        if self.vae and self.vae.max_jump != self.counts.max_jump:
+            raise UsageError("the VAE's jumps are mixed with its teacher's, so they need the same max_jump")
 
 
 PRESETS = {"fast": Preset(), "standard": Preset(vae=VaeSettings())}

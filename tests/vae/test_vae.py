@@ -95,12 +95,19 @@ def test_the_objective_reaches_both_decoders_and_one_encoder(standard):
 
 
 def test_training_teaches_the_network_to_align_alone(standard):
-    vae = replace(standard.model.vae, settings=replace(standard.model.vae.settings, share=1.0))
+    vae = replace(standard.model.vae, settings=replace(standard.model.vae.settings, share=1.0), trust=1.0)
     alone = type(standard)(replace(standard.model, vae=vae))
     ours, taught = (
         {(n, *link) for n, links in enumerate(a.align(PAIRS)) for link in links} for a in (alone, standard)
     )
     assert len(ours & taught) > 0.85 * len(ours | taught)
+
+
+def test_a_small_corpus_leaves_most_of_the_say_to_the_counts(standard, fast):
+    assert 0.1 < standard.model.vae.trust < 0.2
+    muted = type(standard)(replace(standard.model, vae=replace(standard.model.vae, trust=0.0)))
+    for ours, counted in zip(muted.posteriors(PAIRS), fast.posteriors(PAIRS)):
+        np.testing.assert_allclose(ours, counted, atol=1e-4)
 
 
 @pytest.mark.parametrize(("pairs", "steps"), [(10, 600), (64_000, 1000), (10**7, VaeSettings.max_steps)])

@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 )  # fmt: skip
 @click.option(
     "--direction", type=click.Choice(DIRECTIONS), default=Decoding.direction, show_default=True,
-    help="'forward' gives each target word at most one link, and 'reverse' each source word.",
+    help="Forward gives each target word at most one link, and reverse each source word.",
 )  # fmt: skip
 @options.heuristic(None, "Decode the two directions apart and combine them")
 @options.swap("The text's source is the model's target. Links still follow the text as given.")

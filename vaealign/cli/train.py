@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 @options.text_and_model
 @click.option(
     "--preset", type=click.Choice(list(PRESETS)), default=DEFAULT_PRESET, show_default=True,
-    help="'fast' trains the count stage alone; 'standard' adds the VAE, which makes fewer errors.",
+    help="The count stage alone (fast), or with the VAE after it (standard), for fewer errors.",
 )  # fmt: skip
 @click.option(
     "-o", "--output", type=options.FILE, metavar="FILE", help="Also align the text, and write its links here."

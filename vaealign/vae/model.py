@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vaealign.arrays import Tensors
+from vaealign.arrays import Floats, Tensors
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.subwords import Subwords
 from vaealign.corpus.vocabulary import Vocabulary
@@ -31,10 +31,10 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def mixed(teacher: Scores, neural: Tensor, share: float) -> Tensor:
-    """Log emissions: `share` of the network's, and the rest of the teacher's."""
+def mixed(teacher: Floats, neural: Tensor, share: float) -> Tensor:
+    """Log scores: `share` of the network's, and the rest of the teacher's."""
     # The teacher's padding is unset, and may be negative or NaN.
-    taught = torch.from_numpy(teacher.emission).nan_to_num().clamp_(min=1e-9).log_()
+    taught = torch.from_numpy(teacher).nan_to_num().clamp_(min=1e-9).log_()
     return torch.lerp(taught, neural, share)
 
 
@@ -56,6 +56,7 @@ class Side:
 class VaeModel:
     settings: VaeSettings
     sides: list[Side]  # source, then target
+    trust: float  # the network's share of the log jumps; it scales its share of the emissions too
 
     def scorer(self, source: Vocabulary, target: Vocabulary, teacher: Scorer) -> Scorer:
         """For batches whose ids number these words, as the teacher's do."""
@@ -68,9 +69,14 @@ class VaeModel:
             latent = encoder.mean(state)
             neural = word_scores(latent, decoder.vectors(words[generated]))
             neural -= log_normaliser(latent, rivals[generated])[:, None]
-            emission = mixed(taught, neural, self.settings.share).clamp_(max=_MAX_LOG_RATIO).exp_()
+            emission = (
+                mixed(taught.emission, neural, self.trust * self.settings.share)
+                .clamp_(max=_MAX_LOG_RATIO)
+                .exp_()
+            )
             assert taught.jumps is not None
-            jumps = Jumps(encoder.jumps(state).softmax(2).numpy(), taught.jumps.start)
+            band = mixed(taught.jumps.band, encoder.jumps(state), self.trust).softmax(2)
+            jumps = Jumps(band.numpy(), taught.jumps.start)
             return taught._replace(emission=emission.numpy(), jumps=jumps)
 
         @torch.inference_mode()
@@ -85,7 +91,7 @@ class VaeModel:
         return torch_threads(1)
 
     def tensors(self) -> Tensors:
-        tensors = {}
+        tensors: Tensors = {"trust": np.array([self.trust])}
         for name, side in zip(_SIDES, self.sides):
             tensors[f"{name}.subwords"] = np.frombuffer(side.subwords.serialised, np.uint8)
             tensors[f"{name}.rival_bags"] = side.rival_bags.numpy()
@@ -105,4 +111,4 @@ class VaeModel:
             network.load_state_dict({key: stored(key) for key in network.state_dict()})
             return Side(subwords, network, stored("rival_bags"), stored("rival_log_share"))
 
-        return cls(settings, [side(name) for name in _SIDES])
+        return cls(settings, [side(name) for name in _SIDES], tensors["trust"].item())

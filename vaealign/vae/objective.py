@@ -49,7 +49,7 @@ def terms(
     emission = word_scores(latent, translated) - normaliser[:, None]
     assert teacher.jumps is not None
     scores = LogScores(
-        mixed(teacher, emission.detach(), share),
+        mixed(teacher.emission, emission.detach(), share),
         torch.from_numpy(teacher.null).log(),
         given.lengths,
         words[1].lengths,

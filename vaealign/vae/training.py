@@ -66,7 +66,7 @@ def train_vae(
             cycle = min(done / _WARM_UP, (1 - done + 1 / steps) / (1 - _WARM_UP), 1)
             list(both(_Learner.update, repeat(cycle * settings.learning_rate)))
             progress("VAE", step * settings.batch_pairs, steps * settings.batch_pairs)
-    return VaeModel(settings, sides)
+    return VaeModel(settings, sides, corpus.tokens / (corpus.tokens + settings.half_trust_tokens))
 
 
 class _Learner:
