@@ -44,5 +44,13 @@ def test_the_example_script(tmp_path):
     assert len(rates) == 2 and max(rates) < 10
 
 
+def test_the_api_page_runs(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text("utf-8"), re.DOTALL)
+    exec(code, names := {})
+    assert len(names["forward"]) == 2
+
+
 def test_ci_runs_the_readme_test_command():
     assert (ROOT / ".ci/run").read_text().splitlines()[-1] in (ROOT / "README.md").read_text()

@@ -8,7 +8,7 @@ import numpy as np
 from vaealign import store
 from vaealign.arrays import Floats
 from vaealign.corpus.batches import Batch
-from vaealign.corpus.corpus import Corpus
+from vaealign.corpus.corpus import Corpus, as_corpus
 from vaealign.decode import decode, link_posteriors
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import Pairs
@@ -78,14 +78,11 @@ class Aligner:
     def _map(
         self, function: Callable[[Scores, Scores], list[Result]], text: Pairs | Corpus, swap: bool | None
     ) -> Iterator[Result | None]:
-        corpus = (
-            text if isinstance(text, Corpus) else Corpus(text, threads=self.threads, progress=self.progress)
-        )
+        corpus = as_corpus(text, self.threads, self.progress)
         if swap is None:
             self._check_sides(corpus)
-        scorer = self.model.scorer(
-            *((corpus.target, corpus.source) if swap else (corpus.source, corpus.target))
-        )
+        sides = (corpus.target, corpus.source) if swap else (corpus.source, corpus.target)
+        scorer = self.model.scorer(*sides)
 
         def run(batch: Batch) -> list[Result]:
             return function(*(reversed(scorer(batch.swapped())) if swap else scorer(batch)))

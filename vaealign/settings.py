@@ -62,7 +62,7 @@ class VaeSettings:
     hidden: int = 32  # in each direction of the LSTM
     latent: int = 48
     max_jump: int = 8
-    rivals: int = 512  # tokens in the stored sample that normalises the softmax
+    rivals: int = 256  # tokens in the stored sample that normalises the softmax
     rival_pairs: int = 8  # in training, the sample is the words of this many pairs of the batch
     share: float = 0.5  # of the log emission, once trained; the rest is the teacher's
     half_trust_tokens: int = 40_000  # a corpus of this size halves the network's say; it overfits small ones

@@ -1,7 +1,7 @@
 """Training a preset's stages in turn."""
 
 from vaealign.aligner import Aligner
-from vaealign.corpus.corpus import Corpus
+from vaealign.corpus.corpus import Corpus, as_corpus
 from vaealign.counts.training import train_counts
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import Pairs
@@ -25,7 +25,7 @@ def train(
     `steps` overrides the VAE's budget. `threads` defaults to one for each core.
     """
     stages, threads = choose_preset(preset, steps), thread_count(threads)
-    corpus = text if isinstance(text, Corpus) else Corpus(text, threads=threads, progress=progress)
+    corpus = as_corpus(text, threads, progress)
     if not corpus.pairs:
         cause = "every pair has an empty side" if corpus.lines else "the input is empty"
         raise VaealignError(f"{corpus.name}: nothing to train on, as {cause}")

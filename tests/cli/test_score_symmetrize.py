@@ -27,6 +27,13 @@ def test_score_needs_to_know_which_lines(cli):
     assert "no gold links" in cli.fails("score", "--gold", "empty", "empty")
 
 
+def test_a_stray_blank_line_in_the_gold_cannot_choose_the_lines(cli):
+    gold, links = cli.write("gold", "0-0\n\n"), cli.write("links", "0-0\n1-1\n0-0\n")
+    for which in ("--first", "--last"):
+        assert "gold, line 2: a blank last line" in cli.fails("score", "--gold", gold, links, which)
+    assert figures(cli, "--gold", gold, gold, "--first")["aer"] == 0
+
+
 def test_score_stops_at_swapped_gold(cli):
     files = ["--gold", cli.write("gold", STAIRS_SWAPPED), cli.write("links", STAIRS)]
     assert "--swap" in cli.fails("score", *files)

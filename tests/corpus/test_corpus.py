@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.conftest import PAIRS
 from vaealign.corpus import batches, corpus, spool
 from vaealign.corpus.subwords import NO_PIECE, Subwords
 from vaealign.corpus.tokenize import tokenize
@@ -41,6 +42,7 @@ def test_folding(one, other):
 def test_every_line_comes_back_in_its_place(pairs):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(corpus, "WINDOW_PAIRS", 7)
+        patch.setattr(corpus, "BLOCK_CHARACTERS", 50)
         patch.setattr(batches, "BATCH_TOKENS", 8)
         patch.setattr(spool, "_IN_MEMORY", 100)
         text = corpus.Corpus(pairs)
@@ -57,6 +59,15 @@ def test_every_line_comes_back_in_its_place(pairs):
         pair if all(pair) else None for pair in folded
     ]
     assert text.tokens == sum(len(side) for pair in folded if all(pair) for side in pair)
+
+
+def test_spacing_changes_neither_the_batches_nor_the_fingerprint(monkeypatch):
+    monkeypatch.setattr(corpus, "BLOCK_CHARACTERS", 1000)
+    clean = corpus.Corpus(PAIRS)
+    spaced = corpus.Corpus((source.replace(" ", "   "), target) for source, target in PAIRS)
+    assert spaced.batch_sizes == clean.batch_sizes
+    monkeypatch.setattr(corpus, "WINDOW_PAIRS", 7)
+    assert spaced.fingerprint == clean.fingerprint == corpus.Corpus(PAIRS).fingerprint
 
 
 @pytest.mark.parametrize(

@@ -73,6 +73,11 @@ def test_only_space_and_tab_split(read, character):
     assert read(f"a{character}b {character} ||| c\n") == [([f"a{character}b", character], ["c"])]
 
 
+def test_lines_that_end_in_cr_alone_are_named(read):
+    with pytest.raises(VaealignError, match="CR alone"):
+        read(CLEAN.replace("\n", "\r"))
+
+
 def test_empty_sides(read):
     assert read("a |||\n||| b\n|||\n") == [(["a"], []), ([], ["b"]), ([], [])]
     assert read("a\t\n\tb\n") == [(["a"], []), ([], ["b"])]

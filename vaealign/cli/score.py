@@ -66,7 +66,12 @@ def score(
         if count < len(gold) or (count > len(gold) and not last):
             hint = "; pass --first or --last to say which are meant" if count > len(gold) else ""
             raise VaealignError(f"{gold_name} has gold for {len(gold)} lines but {name} has {count}{hint}")
-        deque(numbered, 0)  # a program that feeds the pipe should not see it close
+        # Read to the end, so that a program that feeds the pipe does not see it close.
+        if count + sum(1 for _ in numbered) > len(gold) and not gold[-1].possible:
+            raise VaealignError(
+                f"{gold_name}, line {len(gold)}: a blank last line could be a pair or a stray; "
+                f"remove it, or cut {name} to the gold's lines"
+            )
         return kept
 
     found = scored(read_links(links, encoding), links_name)

@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 # Pairs are sorted by length within a window. Its size is fixed so that sums always run in one order.
 WINDOW_PAIRS = 8192
-WINDOW_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 1 << 21
 
 
 class Corpus:
@@ -45,33 +45,41 @@ class Corpus:
         self.batch_sizes: list[int] = []
         self._batches = Spool()
         self._window_batches: list[int] = []
-        self._digest = hashlib.sha256()
+        self._digests = [hashlib.sha256() for _ in range(5)]
         source, target = VocabularyBuilder(), VocabularyBuilder()
-        windows = self._windows(read_pairs(pairs, skip_long))
-        for lines, source_tokens, target_tokens in ordered_map(
-            _tokenize, windows, min(2, thread_count(threads))
-        ):
-            self._add_window(lines, source.add(source_tokens), target.add(target_tokens))
+        blocks = self._blocks(read_pairs(pairs, skip_long))
+        window: list[tuple[Array, ...]] = []
+        for lines, sources, targets in ordered_map(_tokenize, blocks, min(2, thread_count(threads))):
+            window.append((lines, source.add(sources), sources.lengths, target.add(targets), targets.lengths))
+            if sum(len(block[0]) for block in window) == WINDOW_PAIRS:
+                self._add_window(window)
+                window = []
             progress("reading", int(lines[-1]) + 1, None)
+        if window:
+            self._add_window(window)
         self.source, self.target = source.finish(), target.finish()
 
-    def _windows(self, pairs: Iterator[tuple[str, str]]) -> Iterator[list[tuple[int, str, str]]]:
-        window: list[tuple[int, str, str]] = []
-        line, characters = -1, 0
+    def _blocks(self, pairs: Iterator[tuple[str, str]]) -> Iterator[list[tuple[int, str, str]]]:
+        """Numbered pairs, as many as are worth tokenising at once. None spans two windows."""
+        block: list[tuple[int, str, str]] = []
+        line, kept, characters = -1, 0, 0
         for line, (source, target) in enumerate(pairs):
             if source.strip(SPACES) and target.strip(SPACES):
-                window.append((line, source, target))
+                block.append((line, source, target))
+                kept += 1
                 characters += len(source) + len(target)
-                if len(window) == WINDOW_PAIRS or characters > WINDOW_CHARACTERS:
-                    yield window
-                    window, characters = [], 0
+                if kept % WINDOW_PAIRS == 0 or characters > BLOCK_CHARACTERS:
+                    yield block
+                    block, characters = [], 0
         self.lines = line + 1
-        if window:
-            yield window
+        if block:
+            yield block
 
-    def _add_window(self, lines: Array, source: Ragged, target: Ragged) -> None:
-        for array in (lines, source.ids, source.lengths, target.ids, target.lengths):
-            self._digest.update(array.data)
+    def _add_window(self, blocks: list[tuple[Array, ...]]) -> None:
+        columns = [np.concatenate(column) for column in zip(*blocks)]
+        for digest, column in zip(self._digests, columns):
+            digest.update(column.data)
+        lines, source, target = columns[0], Ragged(*columns[1:3]), Ragged(*columns[3:])
         self.cells += int(source.lengths.astype(np.int64) @ target.lengths)
         groups = list(group_by_length(source.lengths, target.lengths))
         self._window_batches.append(len(groups))
@@ -91,9 +99,8 @@ class Corpus:
     @property
     def fingerprint(self) -> str:
         """Changes with the words or their lines, but not with how the files were saved."""
-        digest = self._digest.copy()
-        digest.update(json.dumps([self.lines, self.source.words, self.target.words]).encode())
-        return digest.hexdigest()
+        parts = [self.lines, self.source.words, self.target.words, *(d.hexdigest() for d in self._digests)]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     def sample(self, share: float, random: np.random.Generator) -> list[int]:
         """The indices of a share of the batches, in order. A share of 1 or more is all of them."""
@@ -126,6 +133,10 @@ class Corpus:
         yield from repeat(None, self.lines - done)
 
 
-def _tokenize(window: list[tuple[int, str, str]]) -> tuple[Array, Tokens, Tokens]:
-    lines, sources, targets = zip(*window)
+def as_corpus(text: Pairs | Corpus, threads: int, progress: Progress) -> Corpus:
+    return text if isinstance(text, Corpus) else Corpus(text, threads=threads, progress=progress)
+
+
+def _tokenize(block: list[tuple[int, str, str]]) -> tuple[Array, Tokens, Tokens]:
+    lines, sources, targets = zip(*block)
     return np.array(lines, np.int64), tokenize(sources), tokenize(targets)

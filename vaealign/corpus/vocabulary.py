@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from vaealign.arrays import Array, Ints
-from vaealign.corpus.batches import Ragged
 from vaealign.corpus.tokenize import Tokens
 
 
@@ -55,12 +54,13 @@ class VocabularyBuilder(dict[str, int]):
         self[token] = self._words.setdefault(fold(token), len(self._words))
         return self[token]
 
-    def add(self, tokens: Tokens) -> Ragged:
+    def add(self, tokens: Tokens) -> Ints:
+        """The word id of each token."""
         word_ids = np.fromiter(map(self.__getitem__, tokens.distinct), np.int32)
         if len(self._words) > len(self._counts):
             self._counts = np.pad(self._counts, (0, len(self._words)))
         np.add.at(self._counts, word_ids, np.bincount(tokens.ids))
-        return Ragged(word_ids[tokens.ids], tokens.lengths)
+        return word_ids.take(tokens.ids)
 
     def finish(self) -> Vocabulary:
         return Vocabulary(list(self._words), self._counts[: len(self._words)])

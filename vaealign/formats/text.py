@@ -51,6 +51,8 @@ def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
                     raise VaealignError(
                         f"{name}, line {number}: not {encoding} text; name its encoding with --encoding"
                     )
+                if number == 1 and not line.endswith("\n") and line.count("\r") > 1:
+                    raise VaealignError(f"{name}, line 1: its lines end in CR alone; convert them to LF")
                 if len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n"):
                     yield line
                     while line and not line.endswith("\n"):
