@@ -64,7 +64,7 @@ def test_a_failed_save_leaves_the_old_model(fast, standard, tmp_path, monkeypatc
             raise OSError("disk full")
 
     monkeypatch.setattr(os, "fsync", fsync)
-    with pytest.raises(OSError, match="disk full"):
+    with pytest.raises(VaealignError, match=r"cannot write .*vaealign.*: disk full"):
         standard.save(tmp_path)
     assert contents(tmp_path) == before
 

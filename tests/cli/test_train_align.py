@@ -1,9 +1,11 @@
 import gzip
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
+import termios
 import unicodedata
 
 import pytest
@@ -121,6 +123,16 @@ def test_missing_things(cli):
 def test_wrong_calls(trained, arguments):
     trained.write("text", BITEXT)
     assert trained.fails(*arguments, status=2)
+
+
+def test_a_terminal_gets_progress_bars(trained):
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    options = {"cwd": trained.folder, "env": trained.environment, "stdin": subprocess.DEVNULL}
+    subprocess.run([*trained.program, "align", "-o", "links"], stderr=terminal, check=True, **options)
+    assert re.search(r"aligning: +\d+%\|", os.read(screen, 10_000).decode())
+    os.close(screen)
+    os.close(terminal)
 
 
 def test_a_closed_pipe_is_silent(trained):

@@ -24,6 +24,14 @@ def test_a_replaced_file_keeps_its_mode_and_its_symlink(tmp_path):
     assert stat.S_IMODE((tmp_path / "real").stat().st_mode) == 0o600
 
 
+def test_an_open_descriptor_is_added_to_not_replaced(tmp_path):
+    with open(tmp_path / "log", "a") as log:
+        print("old", file=log, flush=True)
+        with open_output(f"/dev/fd/{log.fileno()}") as stream:
+            stream.write("new")
+    assert (tmp_path / "log").read_text() == "old\nnew"
+
+
 def test_the_name_chooses_compression(tmp_path):
     with open_output(tmp_path / "out.gz") as stream:
         stream.write("0-0\n")

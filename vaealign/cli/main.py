@@ -48,7 +48,7 @@ def main() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):
             sys.exit(1)
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        _fail(f"{error.filename or 'standard output'}: {error.strerror or error}")
     except Exception as error:
         if sys.flags.dev_mode:
             raise

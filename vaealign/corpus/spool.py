@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from vaealign.arrays import Array
+from vaealign.formats.output import writing
 
 _IN_MEMORY = 1 << 24
 
@@ -25,10 +26,11 @@ class Spool:
         return len(self._records)
 
     def append(self, *arrays: Array) -> None:
-        with self._lock:
+        with self._lock, writing("a temporary file (TMPDIR names their folder)"):
             self._records.append((self._file.seek(0, 2), [(array.shape, array.dtype) for array in arrays]))
             for array in arrays:
                 self._file.write(np.ascontiguousarray(array).data)
+            self._file.flush()
 
     def __getitem__(self, index: int) -> list[Array]:
         offset, layout = self._records[index]

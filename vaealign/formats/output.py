@@ -15,40 +15,48 @@ from vaealign.errors import VaealignError
 from vaealign.formats.text import PathLike
 
 _COMPRESSIONS = ("gz", "xz", "bz2", "zst")
+_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+
+
+@contextmanager
+def writing(name: PathLike) -> Iterator[None]:
+    """Names the place in a failure to write, such as a full disk."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise VaealignError(f"cannot write {name}: {error.strerror or error}") from error
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Write beside `path`, and take its place only if the block succeeds."""
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device has nothing to lose
-        with open(path, "wb") as stream:
+    if os.fspath(path).startswith(_DESCRIPTORS) or (os.path.exists(path) and not os.path.isfile(path)):
+        with writing(path), open(path, "ab") as stream:  # a stream or a device cannot be replaced
             yield stream
         return
     final = Path(os.path.realpath(path))
     partial = final.with_name(f".vaealign-{os.urandom(6).hex()}.partial")
-    try:
-        stream = open(partial, "xb")  # noqa: SIM115
-    except OSError as error:
-        raise VaealignError(f"cannot write {path}: {error.strerror}") from error
-    try:
-        with stream:
-            with suppress(FileNotFoundError):
-                shutil.copymode(final, partial)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(final)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path):
+        try:
+            with open(partial, "xb") as stream:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(final, partial)
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            partial.replace(final)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def open_output(path: PathLike | None) -> Iterator[TextIO]:
     """A text file, compressed if its name says so. None and "-" are standard output."""
-    if path in (None, "-", "/dev/stdout"):
+    if path is None or path == "-":
         yield sys.stdout
         return
-    assert path is not None
     with replacing(path) as raw:
         if (suffix := Path(path).suffix[1:]) in _COMPRESSIONS:
             with xopen(raw, "wt", threads=0, format=suffix, newline="\n") as packed:
