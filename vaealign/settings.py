@@ -73,7 +73,7 @@ class VaeSettings:
     batch_pairs: int = 64
     batch_tokens: int = 2048  # on a side; a batch of long pairs has fewer of them
     max_length: int = 60  # longer pairs are aligned but not trained on
-    steps: int | None = None  # None: one pass over the corpus, within the next two bounds
+    steps: int | None = None  # None: one for every `batch_pairs` pairs, within the next two bounds
     min_steps: int = 600
     max_steps: int = 4000
 

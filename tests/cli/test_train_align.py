@@ -125,6 +125,11 @@ def test_wrong_calls(trained, arguments):
     assert trained.fails(*arguments, status=2)
 
 
+def test_the_output_may_not_be_the_file_on_standard_input(trained):
+    with open(trained.folder / trained.write("text", BITEXT)) as file:
+        assert "would overwrite" in trained.fails("align", "-o", "text", stdin=file, status=2)
+
+
 def test_a_terminal_gets_progress_bars(trained):
     screen, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (24, 80))

@@ -90,6 +90,6 @@ def swap(help_text: str) -> Callable[[Command], Command]:
 
 def refuse_overwriting(output: str | None, *inputs: PathLike) -> None:
     if output and output != STDIN and os.path.isfile(output):
-        for path in inputs:
-            if path != STDIN and os.path.exists(path) and os.path.samefile(path, output):
+        for path in ("/dev/stdin" if path == STDIN else path for path in inputs):
+            if os.path.exists(path) and os.path.samefile(path, output):
                 raise UsageError(f"-o {output} would overwrite an input")

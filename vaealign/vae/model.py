@@ -22,9 +22,10 @@ _MAX_LOG_RATIO = 40.0  # far above any real one, and within float32
 
 
 @contextmanager
-def torch_threads(count: int) -> Iterator[None]:
+def one_torch_thread() -> Iterator[None]:
+    """Threads with a batch each are faster than torch's own sharing these small matrices."""
     before = torch.get_num_threads()
-    torch.set_num_threads(count)
+    torch.set_num_threads(1)
     try:
         yield
     finally:
@@ -69,11 +70,8 @@ class VaeModel:
             latent = encoder.mean(state)
             neural = word_scores(latent, decoder.vectors(words[generated]))
             neural -= log_normaliser(latent, rivals[generated])[:, None]
-            emission = (
-                mixed(taught.emission, neural, self.trust * self.settings.share)
-                .clamp_(max=_MAX_LOG_RATIO)
-                .exp_()
-            )
+            emission = mixed(taught.emission, neural, self.trust * self.settings.share)
+            emission = emission.clamp_(max=_MAX_LOG_RATIO).exp_()
             assert taught.jumps is not None
             band = mixed(taught.jumps.band, encoder.jumps(state), self.trust).softmax(2)
             jumps = Jumps(band.numpy(), taught.jumps.start)
@@ -87,8 +85,7 @@ class VaeModel:
         return score
 
     def threaded(self) -> AbstractContextManager[None]:
-        """A batch for each thread is faster than torch's threads sharing these small matrices."""
-        return torch_threads(1)
+        return one_torch_thread()
 
     def tensors(self) -> Tensors:
         tensors: Tensors = {"trust": np.array([self.trust])}

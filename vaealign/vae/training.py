@@ -20,7 +20,7 @@ from vaealign.progress import Progress
 from vaealign.scores import Scorer, Scores
 from vaealign.settings import VaeSettings
 from vaealign.vae.adam import Adam
-from vaealign.vae.model import Side, VaeModel, torch_threads
+from vaealign.vae.model import Side, VaeModel, one_torch_thread
 from vaealign.vae.network import Language, Spelt
 from vaealign.vae.objective import Terms, terms
 
@@ -49,7 +49,7 @@ def train_vae(
         (tuple(map(Spelt.of, batch, bags)), teacher(batch))
         for batch in _batches(corpus, steps, settings, random)
     )
-    with torch_threads(1), ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+    with one_torch_thread(), ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
         workers = first, second if threads > 1 else first
 
         def both(method: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
