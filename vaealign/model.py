@@ -10,6 +10,7 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.model import CountModel
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import Files
+from vaealign.formats.text import STDIN
 from vaealign.progress import Progress
 from vaealign.scores import Scorer
 
@@ -34,7 +35,7 @@ class Origin:
     @classmethod
     def of(cls, corpus: Corpus) -> "Origin":
         files, paths = corpus.files, []
-        if files and all(path != "-" and os.path.isfile(path) for path in files.paths):
+        if files and all(path != STDIN and os.path.isfile(path) for path in files.paths):
             paths = [os.path.realpath(path) for path in files.paths]
         return cls(
             paths, files.encoding if files else "utf-8", corpus.skip_long, corpus.lines, corpus.fingerprint

@@ -28,7 +28,7 @@ class Subwords:
     def learn(cls, vocabulary: Vocabulary, pieces: int) -> "Subwords":
         """BPE on the commonest words. Small texts get fewer pieces, and large alphabets more."""
         counts = {"a": 1}  # the trainer needs at least one word
-        for index in np.argsort(-vocabulary.counts, kind="stable")[:_TRAINING_WORDS]:
+        for index in vocabulary.commonest(_TRAINING_WORDS):
             word = vocabulary.words[index][:_LONGEST_WORD]
             if word.strip() and word.isprintable():
                 counts[word] = int(vocabulary.counts[index])

@@ -25,6 +25,10 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
+    def commonest(self, limit: int) -> Array:
+        """Ids by falling count; ties keep their order."""
+        return np.argsort(-self.counts, kind="stable")[:limit]
+
     @cached_property
     def _index(self) -> dict[str, int]:
         return dict(zip(self.words, range(len(self))))

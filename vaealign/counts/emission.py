@@ -83,10 +83,8 @@ def _emissions(
                 weight[1, k, j] = _weight(target.totals[stem], hidden[1, j], backoff)
             for i in range(rows):
                 stem = np.uint64(source_stems[k, np.uint64(batch.source.ids[pair, i])])
-                rarity[0, k, i], weight[0, k, i] = (
-                    source.rarity[stem],
-                    _weight(source.totals[stem], hidden[0, i], backoff),
-                )
+                rarity[0, k, i] = source.rarity[stem]
+                weight[0, k, i] = _weight(source.totals[stem], hidden[0, i], backoff)
                 look_up(table, stem, keys, scrambled, columns, count_bits, k, i * columns)
         for i in range(rows):
             for j in range(0, columns, LANES):

@@ -26,7 +26,7 @@ class Habits(NamedTuple):
 
     @classmethod
     def untrained(cls, vocabulary: Vocabulary, settings: CountSettings) -> "Habits":
-        common = np.argsort(-vocabulary.counts, kind="stable")[: settings.jump_words]
+        common = vocabulary.commonest(settings.jump_words)
         rows = np.zeros(len(vocabulary) + 1, np.int32)
         rows[common] = np.arange(1, len(common) + 1)
         onward = np.exp(-0.5 * abs(np.arange(-settings.max_jump, settings.max_jump + 1) - 1)) + 0.02

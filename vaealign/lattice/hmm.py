@@ -18,6 +18,7 @@ length * W. Every row has a margin of zeros on both sides, which lets a shifted 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from vaealign.arrays import Array, Floats, Ints
 from vaealign.compiled.jit import inlined, kernel
@@ -48,13 +49,14 @@ class Scratch(NamedTuple):
         return cls(state, real, np.empty(generated, np.float32), moves, flows, work)
 
 
+@register_jitable  # type: ignore[untyped-decorator]
 def _round_up(size: int) -> int:
     return (size + LANES - 1) // LANES * LANES
 
 
 @inlined
 def _margin(moves: Floats) -> int:
-    return (len(moves) // 2 + LANES - 1) // LANES * LANES
+    return int(_round_up(len(moves) // 2))
 
 
 @inlined
@@ -203,7 +205,8 @@ def forward_backward(
         log_likelihood[pair] = _sweep(emit, null[pair], size, steps, null_probability, scratch, False)
         for at in range(first, first + size, LANES):
             store(work, _BETA * width + at, splat(1))
-        _clear(flows)
+        if counting:
+            _clear(flows)
         for j in range(steps - 1, -1, -1):
             linked = splat((1 - null_probability) * scale[j])
             idle, stayed = splat(null_probability * null[pair, j] * scale[j]), splat(0)

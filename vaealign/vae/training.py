@@ -32,7 +32,7 @@ _TYPICAL_TOKENS = 40  # in a pair; it only sets the scale of the gradient agains
 
 
 def step_budget(pairs: int, settings: VaeSettings) -> int:
-    """Small corpora need steps, not epochs, and large ones gain little past the ceiling."""
+    """Small corpora need steps, not epochs, and the ceiling bounds the time on large ones."""
     return settings.steps or min(max(pairs // settings.batch_pairs, settings.min_steps), settings.max_steps)
 
 
