@@ -1,5 +1,7 @@
 """The Python API, on the example bitext."""
 
+import tempfile
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ import torch
 import vaealign
 from tests.conftest import EXAMPLE, EXAMPLE_GOLD, PAIRS
 from vaealign import Decoding, UsageError, VaealignError
-from vaealign.corpus import batches
+from vaealign.corpus import batches, spool
 from vaealign.formats.gold import read_gold
 from vaealign.links import swapped
 from vaealign.metrics import score
@@ -124,6 +126,13 @@ def test_the_seed_matters_and_torch_is_left_as_it_was(tmp_path):
 def test_the_smallest_and_oddest_corpora_train(pair):
     [matrix] = vaealign.train([pair], steps=3).posteriors([pair])
     assert np.isfinite(matrix).all() and matrix.sum() > 0
+
+
+def test_an_unwritable_temporary_folder_is_not_blamed_on_the_corpus(fast, tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "_IN_MEMORY", 1)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    with pytest.raises(VaealignError, match=r"^cannot write a temporary file"):
+        fast.training_corpus()
 
 
 @pytest.mark.parametrize("text", [[], [("", "a")]])

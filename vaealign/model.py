@@ -53,6 +53,8 @@ class Origin:
         try:
             corpus = Corpus(files, skip_long=self.skip_long, threads=threads, progress=progress)
         except VaealignError as error:
+            if isinstance(error.__cause__, OSError):  # a full disk or a denied read is no change of the text
+                raise
             raise VaealignError(f"the training corpus has changed since training: {error}") from error
         if corpus.fingerprint != self.fingerprint:
             raise VaealignError(f"the training corpus, {files}, has changed since training; {remedy}")
