@@ -24,9 +24,11 @@ class Scores(NamedTuple):
     null: Floats  # (batch, generated)
     given_lengths: Ints
     generated_lengths: Ints
-    null_probability: float
+    null_probability: float | None  # None, in IBM-1 only: NULL is one more position, 1 / (given + 1)
     jumps: Jumps | None = None  # None: IBM-1
     tension: float = 0.0  # IBM-1's prior is exp(-tension * distance from the diagonal)
+    # If the positions are pieces of words, (batch, given): the place of each one's word in its sentence.
+    given_words: Ints | None = None
 
 
 class Scorer(Protocol):

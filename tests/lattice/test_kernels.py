@@ -30,14 +30,16 @@ shapes = st.lists(st.tuples(st.integers(1, 50), st.integers(1, 20)), min_size=1,
 
 def assert_matches_reference(scores):
     weights = torch.arange(1.0, len(scores.emission) + 1)
-    expected, (found, links) = reference.log_likelihood(scores), lattice(scores)
+    link_weights = torch.randn(scores.emission.shape, generator=torch.Generator().manual_seed(0))
+
+    def gradients(log_likelihood, links):
+        one, other = (log_likelihood * weights).sum(), (links * link_weights).sum()
+        options = {"materialize_grads": True, "retain_graph": True}
+        return [torch.autograd.grad(value, leaves(scores), **options) for value in (one, other, one + other)]
+
+    found, expected = lattice(scores), reference.lattice(scores)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-5)
-    gradients = [
-        torch.autograd.grad((value * weights).sum(), leaves(scores), materialize_grads=True)
-        for value in (found, expected)
-    ]
-    torch.testing.assert_close(*gradients, atol=2e-4, rtol=1e-4)
-    torch.testing.assert_close(links * weights[:, None, None], gradients[1][0], atol=2e-4, rtol=1e-4)
+    torch.testing.assert_close(gradients(*found), gradients(*expected), atol=2e-4, rtol=1e-4)
 
 
 def assert_same_best_path(scores):
@@ -51,6 +53,15 @@ def test_awkward_sizes(edge):
     assert_same_best_path(scores)
 
 
+def test_ibm1_with_null_as_one_more_position():
+    scores = random_scores(AWKWARD, None, tension=0.0)._replace(null_probability=None)
+    assert_matches_reference(scores)
+    flat = as_arrays(scores)._replace(
+        emission=np.ones(scores.emission.shape), null=np.ones(scores.null.shape)
+    )
+    np.testing.assert_allclose(cpu.posteriors(flat).unlinked[:, 0], 1 / (flat.given_lengths + 1), rtol=1e-5)
+
+
 @given(shapes, st.sampled_from(EDGES), st.integers(0, 1000))
 def test_any_sizes(shapes, edge, seed):
     scores = random_scores(shapes, edge, seed)
@@ -62,7 +73,7 @@ def test_any_sizes(shapes, edge, seed):
 def test_gradient_check(edge):
     scores = random_scores([(5, 3), (2, 4)], edge, padding=0.0, spread=1.0)
     # The kernel works in float32, so the differences take a wide step.
-    assert torch.autograd.gradcheck(lambda *_: lattice(scores)[0], leaves(scores), eps=1e-2, atol=2e-4)
+    assert torch.autograd.gradcheck(lambda *_: lattice(scores), leaves(scores), eps=1e-2, atol=2e-4)
 
 
 @pytest.mark.parametrize("edge", EDGES)
@@ -83,9 +94,13 @@ def test_a_pair_ignores_its_batch(edge):
 
 @pytest.mark.parametrize("edge", [None, 12])
 def test_a_thousand_tokens(edge):
-    found = cpu.posteriors(as_arrays(random_scores([(1000, 1000)], edge, spread=5.0)), count_jumps=True)
+    scores = as_arrays(random_scores([(1000, 1000)], edge, spread=5.0))
+    found = cpu.posteriors(scores, count_jumps=True)
     assert np.isfinite(found.log_likelihood).all()
     np.testing.assert_allclose(found.links.sum(2) + found.unlinked, 1, atol=1e-3)
+    change = cpu.posterior_gradient(scores, found, np.sign(found.links - 0.5))
+    assert abs(change.links).max() > 0.1
+    np.testing.assert_allclose(change.links.sum(2) + change.unlinked, 0, atol=1e-3)
 
 
 def test_scores_beyond_float32():

@@ -1,5 +1,7 @@
 """The compiled lattice as a differentiable torch function."""
 
+from functools import reduce
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import torch
@@ -19,7 +21,7 @@ class LogScores(NamedTuple):
     null: Tensor
     given_lengths: Tensor
     generated_lengths: Tensor
-    null_probability: float
+    null_probability: float | None
     band: Tensor | None = None
     start: Tensor | None = None
     tension: float = 0.0
@@ -31,7 +33,7 @@ def within(lengths: Tensor, width: int) -> Tensor:
 
 
 def lattice(scores: LogScores) -> tuple[Tensor, Tensor]:
-    """The log-likelihood (batch,), and the link posteriors (batch, generated, given) as constants."""
+    """The log-likelihood (batch,), and the link posteriors (batch, generated, given). Both have gradients."""
     _, generated, given = scores.emission.shape
     real, active = within(scores.given_lengths, given), within(scores.generated_lengths, generated)
     emission = scores.emission.where(active[..., None] & real[:, None], IMPOSSIBLE)
@@ -60,29 +62,37 @@ class _Lattice(torch.autograd.Function):
 
         # Scaling all of a word's scores changes no posterior, and keeps them within float32.
         shift = torch.maximum(emission.amax(2), null)
-        found = cpu.posteriors(
-            Scores(
-                weights(emission - shift[..., None]),
-                weights(null - shift),
-                scores.given_lengths.cpu().numpy(),
-                scores.generated_lengths.cpu().numpy(),
-                scores.null_probability,
-                None if band is None or start is None else Jumps(weights(band), weights(start)),
-                scores.tension,
-            ),
-            count_jumps=any(ctx.needs_input_grad[2:4]),
+        ctx.scores = Scores(
+            weights(emission - shift[..., None]),
+            weights(null - shift),
+            scores.given_lengths.cpu().numpy(),
+            scores.generated_lengths.cpu().numpy(),
+            scores.null_probability,
+            None if band is None or start is None else Jumps(weights(band), weights(start)),
+            scores.tension,
         )
-        arrays = (found.log_likelihood, found.links, found.unlinked, *(found.jumps or ()))
-        log_likelihood, links, *others = (torch.from_numpy(array).to(emission) for array in arrays)
-        ctx.save_for_backward(links, *others)
-        ctx.mark_non_differentiable(links)
+        ctx.found = cpu.posteriors(ctx.scores, count_jumps=any(ctx.needs_input_grad[2:4]))
+        ctx.set_materialize_grads(False)
+        log_likelihood, links = (torch.tensor(array).to(emission) for array in ctx.found[:2])
         return log_likelihood + shift.sum(1), links
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, gradient: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-        gradients = [
-            counts * gradient.view(-1, *[1] * (counts.dim() - 1)) if needed else None
-            for counts, needed in zip(ctx.saved_tensors, ctx.needs_input_grad)
-        ]
-        return *gradients, *[None] * (5 - len(gradients))
+    def backward(
+        ctx: Any, by_likelihood: Tensor | None, by_links: Tensor | None
+    ) -> tuple[Tensor | None, ...]:
+        terms = []
+        if by_likelihood is not None:
+            counts = _by_input(ctx.found, by_likelihood)
+            terms.append([part * by_likelihood.view(-1, *[1] * (part.dim() - 1)) for part in counts])
+        if by_links is not None:
+            change = cpu.posterior_gradient(ctx.scores, ctx.found, by_links.float().cpu().numpy())
+            terms.append(_by_input(change, by_links))
+        gradients = [reduce(torch.add, parts) for parts in zip(*terms)]
+        return tuple(
+            part if needed else None for needed, part in zip_longest(ctx.needs_input_grad, gradients)
+        )
+
+
+def _by_input(found: cpu.Posteriors, like: Tensor) -> list[Tensor]:
+    return [torch.from_numpy(array).to(like) for array in (found.links, found.unlinked, *(found.jumps or ()))]

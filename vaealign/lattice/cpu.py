@@ -6,7 +6,8 @@ import numpy as np
 
 from vaealign.arrays import Array, Floats, Ints
 from vaealign.compiled.simd import LANES
-from vaealign.lattice import hmm, ibm1
+from vaealign.lattice import hmm, hmm_tangent, ibm1
+from vaealign.lattice.moves import Scratch
 from vaealign.scores import Jumps, Scores
 
 UNLINKED = -1
@@ -26,12 +27,45 @@ def posteriors(scores: Scores, count_jumps: bool = False) -> Posteriors:
     results = np.empty(len(emission)), np.zeros_like(emission), np.zeros_like(null)
     if scores.jumps is None:
         place, weights = np.empty((2, emission.shape[2] + LANES), np.float32)
-        ibm1.posteriors(emission, null, *_sizes(scores), float(scores.tension), place, weights, *results)
+        given, generated = _sizes(scores)
+        idle = (
+            1 / (given + 1)
+            if scores.null_probability is None
+            else np.full(len(given), scores.null_probability)
+        )
+        ibm1.posteriors(
+            emission, null, given, generated, idle, float(scores.tension), place, weights, *results
+        )
         return Posteriors(*results, None)
     counted = len(emission) if count_jumps else 0
     jumps = Jumps(*(np.zeros((counted, *part.shape[1:]), np.float32) for part in scores.jumps))
     hmm.forward_backward(*_hmm_arguments(scores, scores.jumps), *results, *jumps)
     return Posteriors(*results, jumps if count_jumps else None)
+
+
+def posterior_gradient(scores: Scores, found: Posteriors, weights: Floats) -> Posteriors:
+    """The gradient of sum(weights * found.links), in the same logarithms as the posteriors are.
+
+    The log-likelihood's Hessian is symmetric, so this is also how fast each part of `found` changes as
+    the log emissions move along `weights`.
+    """
+    # A word's choices can all move by the same amount for free. Centred, they leave the evidence as it is.
+    mean = np.einsum("bji,bji->bj", found.links, weights)
+    along, null_along = _floats(weights - mean[..., None]), _floats(-mean)
+    if scores.jumps is None:
+        return Posteriors(mean.sum(1), found.links * along, found.unlinked * null_along, None)
+    links, unlinked = np.zeros_like(found.links), np.zeros_like(found.unlinked)
+    jumps = Jumps(*(np.zeros(part.shape, np.float32) for part in scores.jumps))
+    hmm_tangent.forward_backward(
+        *_hmm_arguments(scores, scores.jumps),
+        _scratch(scores, scores.jumps),
+        along,
+        null_along,
+        links,
+        unlinked,
+        *jumps,
+    )
+    return Posteriors(mean.sum(1), links, unlinked, jumps)
 
 
 def viterbi(scores: Scores) -> Ints:
@@ -55,20 +89,26 @@ def _floats(array: Array) -> Floats:
     return np.ascontiguousarray(array, np.float32)
 
 
-def _sizes(scores: Scores) -> tuple[Ints, Ints, float]:
+def _sizes(scores: Scores) -> tuple[Ints, Ints]:
     """The kernels do not check their indices, so the lengths are checked here."""
     batch, generated, given = scores.emission.shape
     for lengths, limit in ((scores.given_lengths, given), (scores.generated_lengths, generated)):
         if len(lengths) != batch or lengths.min() < 1 or lengths.max() > limit:
             raise ValueError("each sentence needs a length between 1 and the width of its batch")
     lengths = np.array([scores.given_lengths, scores.generated_lengths], np.int32)
-    return lengths[0], lengths[1], float(scores.null_probability)
+    return lengths[0], lengths[1]
+
+
+def _scratch(scores: Scores, jumps: Jumps) -> Scratch:
+    _, generated, given = scores.emission.shape
+    return Scratch.sized(generated, given, jumps.band.shape[2])
 
 
 def _hmm_arguments(
     scores: Scores, jumps: Jumps
-) -> tuple[Floats, Floats, Floats, Floats, Ints, Ints, float, hmm.Scratch]:
-    _, generated, given = scores.emission.shape
+) -> tuple[Floats, Floats, Floats, Floats, Ints, Ints, float, Scratch]:
+    if scores.null_probability is None:
+        raise ValueError("the HMM needs a NULL probability")
     emission, null, band, start = map(_floats, (scores.emission, scores.null, *jumps))
     return (
         emission,
@@ -76,5 +116,6 @@ def _hmm_arguments(
         band,
         start,
         *_sizes(scores),
-        hmm.Scratch.sized(generated, given, jumps.band.shape[2]),
+        float(scores.null_probability),
+        _scratch(scores, jumps),
     )

@@ -13,13 +13,13 @@ from vaealign.compiled.simd import LANES, load, load_first, maximum, splat, stor
 
 @kernel
 def posteriors(
-    emission: Floats, null: Floats, sizes: Ints, lengths: Ints, null_probability: float, tension: float,
+    emission: Floats, null: Floats, sizes: Ints, lengths: Ints, null_probabilities: Array, tension: float,
     place: Floats, weights: Floats, log_likelihood: Array, links: Floats, unlinked: Floats,
 ) -> None:  # fmt: skip
     """Fill the posteriors of a batch. `place` and `weights` are scratch rows."""
     _, height, stride = emission.shape
     for pair in range(len(sizes)):
-        size, steps = sizes[pair], lengths[pair]
+        size, steps, null_probability = sizes[pair], lengths[pair], null_probabilities[pair]
         for i in range(size):
             place[i] = np.exp(tension * (i + 0.5) / size)
         log_likelihood[pair] = 0

@@ -1,6 +1,6 @@
 """The lattice in plain PyTorch, with dense transitions: slow, and the specification of the kernels.
 
-Everything is a logarithm, and posteriors are left to autograd: they are the log-likelihood's gradient.
+Everything is a logarithm, and posteriors come from autograd: they are the log-likelihood's gradient.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,12 @@ def log_likelihood(scores: LogScores) -> Tensor:
     return _forward(scores, torch.logsumexp)
 
 
+def lattice(scores: LogScores) -> tuple[Tensor, Tensor]:
+    """What `autograd.lattice` computes. The emissions must require a gradient."""
+    total = log_likelihood(scores)
+    return total, torch.autograd.grad(total.sum(), scores.emission, create_graph=True)[0]
+
+
 def viterbi(scores: LogScores) -> Tensor:
     """(batch, generated): the given position of each word on the likeliest path, or -1."""
     emission = scores.emission.detach().requires_grad_()
@@ -27,7 +33,10 @@ def viterbi(scores: LogScores) -> Tensor:
 def _forward(scores: LogScores, reduce: Callable[[Tensor, int], Tensor]) -> Tensor:
     _, generated, given = scores.emission.shape
     real, active = within(scores.given_lengths, given), within(scores.generated_lengths, generated)
-    probability = scores.emission.new_tensor(scores.null_probability)
+    if scores.null_probability is None:
+        probability = 1 / (scores.given_lengths.to(scores.emission)[:, None, None] + 1)
+    else:
+        probability = scores.emission.new_tensor(scores.null_probability)
     emission = scores.emission.where(active[..., None] & real[:, None], IMPOSSIBLE) + (1 - probability).log()
     null = scores.null.where(active, 0)[..., None] + probability.log()
     if scores.band is None or scores.start is None:

@@ -63,5 +63,5 @@ def terms(
         (divergence * given.mask).sum(),
         log_likelihood.sum(),
         emission,
-        links,
+        links.detach(),
     )
