@@ -4,12 +4,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import vaealign
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+torch.set_num_threads(1)  # more are slower on tiny tensors, and stall on a busy machine
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = vaealign.Files(ROOT / "examples/corpus.en", ROOT / "examples/corpus.fr")
@@ -39,6 +41,13 @@ def standard():
 @pytest.fixture(params=["fast", "standard"])
 def aligner(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def torch_threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
 
 
 class Command:
@@ -79,3 +88,9 @@ def cli(tmp_path):
 
 def pharaoh(alignments):
     return "".join(" ".join(f"{i}-{j}" for i, j in links) + "\n" for links in alignments)
+
+
+def stored(aligner, folder):
+    aligner.save(folder)
+    [weights] = folder.glob("*.safetensors")
+    return weights.read_bytes()

@@ -7,19 +7,13 @@ import pytest
 import torch
 
 import vaealign
-from tests.conftest import EXAMPLE, EXAMPLE_GOLD, PAIRS
+from tests.conftest import EXAMPLE, EXAMPLE_GOLD, PAIRS, stored
 from vaealign import Decoding, UsageError, VaealignError
 from vaealign.corpus import batches, spool
 from vaealign.formats.gold import read_gold
 from vaealign.links import swapped
 from vaealign.metrics import score
 from vaealign.symmetrize import symmetrize
-
-
-def stored(aligner, folder):
-    aligner.save(folder)
-    [weights] = folder.glob("*.safetensors")
-    return weights.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -114,12 +108,19 @@ def test_threads_and_empty_pairs_do_not_change_the_model(tmp_path, monkeypatch, 
     assert len(models) == 1
 
 
-def test_the_seed_matters_and_torch_is_left_as_it_was(tmp_path):
-    state, threads = torch.get_rng_state(), torch.get_num_threads()
+def test_the_seed_matters_and_torch_is_left_as_it_was(tmp_path, torch_threads):
+    torch_threads(2)
+    state = torch.get_rng_state()
     models = {stored(vaealign.train(PAIRS[:9], steps=2, seed=seed), tmp_path) for seed in (1, 2)}
     vaealign.load(tmp_path).align(PAIRS[:1])
     assert len(models) == 2
-    assert torch.equal(torch.get_rng_state(), state) and torch.get_num_threads() == threads
+    assert torch.equal(torch.get_rng_state(), state) and torch.get_num_threads() == 2
+
+
+def test_torch_is_left_as_it_was_by_results_that_are_read_side_by_side(standard, torch_threads):
+    torch_threads(3)
+    list(zip(standard.stream(PAIRS[:2]), standard.stream(PAIRS[:2]), strict=True))
+    assert torch.get_num_threads() == 3
 
 
 @pytest.mark.parametrize("pair", [("a", "b"), ("x " * 300, "y " * 200), ("\u3000", "\ufeff")], ids=range(3))

@@ -28,12 +28,17 @@ def test_round_trip(aligner, tmp_path):
     assert contents(tmp_path / "again") == contents(tmp_path / "new/model")
 
 
-def test_format_1_still_opens():
-    """The stored folder must never be regenerated: it stands for users' models."""
-    folder = ROOT / "tests/models/format-1"
+@pytest.mark.parametrize(
+    "name", ["format-1", *(f"format-2/{name}" for name in ("standard", "hmm", "ibm1-nn", "hmm-vae"))]
+)
+def test_released_formats_still_open_and_save_again(name, tmp_path):
+    """The stored folders must never be regenerated: they stand for users' models."""
+    folder = ROOT / "tests/models" / name
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
-    [found] = vaealign.load(folder).posteriors([expected["pair"]])
-    np.testing.assert_allclose(found, expected["posteriors"], atol=1e-3)
+    vaealign.load(folder).save(tmp_path)
+    for model in (folder, tmp_path):
+        [found] = vaealign.load(model).posteriors([expected["pair"]])
+        np.testing.assert_allclose(found, expected["posteriors"], atol=1e-3)
 
 
 def test_saving_replaces_the_model_and_nothing_else(fast, standard, tmp_path):
@@ -85,7 +90,7 @@ def test_damaged_files(fast, tmp_path, pattern, damage):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format_version=2, stages=None), "format 2, newer .* upgrade"),
+        (lambda manifest: manifest.update(format_version=3, stages=None), "format 3, newer .* upgrade"),
         (lambda manifest: manifest.update(format_version=0), "damaged"),
         (lambda manifest: manifest["stages"]["counts"].update(backoff=1), "damaged.*checksum"),
         (lambda manifest: manifest["corpus"].update(paths=7), "damaged"),
@@ -103,9 +108,11 @@ def test_changed_manifests(fast, tmp_path, change, message):
 @pytest.mark.parametrize(
     ("field", "value"), [("source", -1), ("target", 10**6), ("value", np.nan), ("value", 0)]
 )
-def test_arrays_are_checked_even_under_a_good_checksum(fast, tmp_path, field, value):
-    counts = fast.model.counts
-    entries = counts.counts._replace(**{field: np.full_like(getattr(counts.counts, field), value)})
-    store.save(replace(fast.model, counts=replace(counts, counts=entries)), tmp_path)
+@pytest.mark.parametrize("preset", ["fast", "hmm"])
+def test_arrays_are_checked_even_under_a_good_checksum(tmp_path, preset, field, value):
+    model = vaealign.train(PAIRS[:9], preset).model
+    counts = model.counts
+    entries = counts.counts[-1]._replace(**{field: np.full_like(getattr(counts.counts[-1], field), value)})
+    store.save(replace(model, counts=replace(counts, counts=(*counts.counts[:-1], entries))), tmp_path)
     with pytest.raises(VaealignError, match="is damaged"):
         vaealign.load(tmp_path)

@@ -9,6 +9,7 @@ from vaealign import store
 from vaealign.arrays import Floats
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.corpus import Corpus, as_corpus
+from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.decode import decode, link_posteriors
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import Pairs
@@ -68,7 +69,7 @@ class Aligner:
 
         def matrices(forward: Scores, reverse: Scores) -> list[Floats]:
             padded = zip(
-                link_posteriors(forward, reverse, direction), forward.given_lengths, reverse.given_lengths
+                link_posteriors(forward, reverse, direction), forward.given_words, reverse.given_words
             )
             return [matrix[:rows, :columns].copy() for matrix, rows, columns in padded]
 
@@ -80,7 +81,10 @@ class Aligner:
     ) -> Iterator[Result | None]:
         corpus = as_corpus(text, self.threads, self.progress)
         if swap is None:
-            self._check_sides(corpus)
+            remedy = "pass --swap if that is so, or --no-swap if it is not"
+            check_not_swapped(
+                (self.model.source, self.model.target), (corpus.source, corpus.target), corpus.name, remedy
+            )
         sides = (corpus.target, corpus.source) if swap else (corpus.source, corpus.target)
         scorer = self.model.scorer(*sides)
 
@@ -92,15 +96,19 @@ class Aligner:
                 run, self.threads, lambda done: self.progress("aligning", done, corpus.lines)
             )
 
-    def _check_sides(self, corpus: Corpus) -> None:
-        source, target = self.model.source, self.model.target
-        straight = source.log_likelihood(corpus.source) + target.log_likelihood(corpus.target)
-        crossed = source.log_likelihood(corpus.target) + target.log_likelihood(corpus.source)
-        if crossed - straight > max(_SWAP_GAIN * corpus.tokens, _SWAP_EVIDENCE):
-            raise VaealignError(
-                f"{corpus.name}: the words fit the model far better with source and target exchanged; "
-                "pass --swap if that is so, or --no-swap if it is not"
-            )
+
+def check_not_swapped(
+    languages: tuple[Vocabulary, Vocabulary], sides: tuple[Vocabulary, ...], name: str, remedy: str
+) -> None:
+    """Raises if the words of a text's one or two sides clearly belong to the opposite languages."""
+    straight, crossed = (
+        sum(map(Vocabulary.log_likelihood, order, sides)) for order in (languages, languages[::-1])
+    )
+    tokens = sum(side.counts.sum() for side in sides)
+    if crossed - straight > max(_SWAP_GAIN * tokens, _SWAP_EVIDENCE):
+        raise VaealignError(
+            f"{name}: the words fit the model far better with source and target exchanged; {remedy}"
+        )
 
 
 def load(

@@ -1,5 +1,6 @@
 """From a batch's scores to its links."""
 
+from functools import reduce
 from itertools import pairwise, repeat
 
 import numpy as np
@@ -13,13 +14,25 @@ from vaealign.symmetrize import symmetrize
 
 
 def link_posteriors(forward: Scores, reverse: Scores, direction: str) -> Floats:
-    """(batch, source, target): one direction's posteriors, or the mean of both."""
-    if direction == "forward":
-        return posteriors(forward).links.transpose(0, 2, 1)
-    links = posteriors(reverse).links
+    """(batch, source word, target word): one direction's posteriors, or the mean of both."""
+    links = (
+        posteriors(forward).links.transpose(0, 2, 1) if direction == "forward" else posteriors(reverse).links
+    )
     if direction == "both":
-        links += link_posteriors(forward, reverse, "forward")
+        links += posteriors(forward).links.transpose(0, 2, 1)
         links *= 0.5
+    return by_word(links, forward, reverse)
+
+
+def by_word(links: Array, forward: Scores, reverse: Scores) -> Array:
+    """Give two words the most that `links` (batch, source, target) has for any two of their pieces."""
+    if forward.word_sizes is None or reverse.word_sizes is None:
+        return links
+    pairs = np.arange(len(links))[:, None]
+    for sizes in (forward.word_sizes, reverse.word_sizes):
+        last = sizes.cumsum(1) - 1
+        pieces = (links[pairs, last - back * (back < sizes)] for back in range(sizes.max()))
+        links = (reduce(np.maximum, pieces) * (sizes > 0)[..., None]).transpose(0, 2, 1)
     return links
 
 
@@ -31,18 +44,16 @@ def decode(forward: Scores, reverse: Scores, decoding: Decoding) -> list[Links]:
 
     def one_way(scores: Scores) -> Array:
         """(batch, generated, given), true at each word's link."""
-        path = (
-            viterbi(scores)
-            if decoding.decoder == "viterbi"
-            else best_links(posteriors(scores).links, threshold)
-        )
+        # IBM-1 splits a posterior evenly between two uses of a word, so the default threshold drops both.
+        classic = decoding.decoder == "viterbi" or (scores.jumps is None and decoding.threshold is None)
+        path = viterbi(scores) if classic else best_links(posteriors(scores).links, threshold)
         return np.equal.outer(path, np.arange(scores.emission.shape[2]))
 
     found = []
     if decoding.direction != "reverse":
-        found.append(_listed(one_way(forward).transpose(0, 2, 1)))
+        found.append(_listed(by_word(one_way(forward).transpose(0, 2, 1), forward, reverse)))
     if decoding.direction != "forward":
-        found.append(_listed(one_way(reverse)))
+        found.append(_listed(by_word(one_way(reverse), forward, reverse)))
     if len(found) == 1:
         return found[0]
     heuristic = decoding.heuristic or DEFAULT_HEURISTIC

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from vaealign.errors import VaealignError
+
 Link = tuple[int, int]
 Links = list[Link]
 
@@ -27,3 +29,14 @@ def fit_better_swapped(pairs: Iterable[tuple[set[Link], set[Link]]]) -> bool:
         straight += len(evidence & second)
         crossed += len(swapped(evidence) & second)
     return crossed > 2 * straight + 10
+
+
+def check_range(lines: Iterable[tuple[int, set[Link]]], lengths: list[tuple[int, int]], place: str) -> None:
+    """Raises if a numbered line has a link past the (source, target) lengths of its pair."""
+    for (number, links), (sources, targets) in zip(lines, lengths):
+        for source, target in sorted(links):
+            if source >= sources or target >= targets:
+                raise VaealignError(
+                    f"{place} {number}: link {source}-{target}, counted from 0, is outside "
+                    f"a pair of {sources} source and {targets} target tokens"
+                )

@@ -68,13 +68,16 @@ class Model:
     origin: Origin
     source: Vocabulary
     target: Vocabulary
-    counts: CountModel
+    counts: CountModel | None
     vae: "VaeModel | None"
 
     def scorer(self, source: Vocabulary, target: Vocabulary) -> Scorer:
         """The last stage's scorer, for batches whose ids number these words."""
-        scorer = self.counts.scorer(source, target)
-        return self.vae.scorer(source, target, scorer) if self.vae else scorer
+        counted = self.counts.scorer(source, target) if self.counts else None
+        if self.vae:
+            return self.vae.scorer(source, target, counted)
+        assert counted is not None
+        return counted
 
     def threaded(self) -> AbstractContextManager[None]:
         """To be held while several threads score a batch each."""

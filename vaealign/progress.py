@@ -1,6 +1,8 @@
 """How long jobs report their progress."""
 
-from typing import Protocol
+from typing import Any, Protocol
+
+Record = dict[str, Any]  # one line of the training log; docs/formats.md has its keys
 
 
 class Progress(Protocol):

@@ -27,8 +27,11 @@ class Scores(NamedTuple):
     null_probability: float | None  # None, in IBM-1 only: NULL is one more position, 1 / (given + 1)
     jumps: Jumps | None = None  # None: IBM-1
     tension: float = 0.0  # IBM-1's prior is exp(-tension * distance from the diagonal)
-    # If the positions are pieces of words, (batch, given): the place of each one's word in its sentence.
-    given_words: Ints | None = None
+    word_sizes: Ints | None = None  # if positions are pieces, (batch, given word): how many; 0 in the padding
+
+    @property
+    def given_words(self) -> Ints:
+        return self.given_lengths if self.word_sizes is None else (self.word_sizes > 0).sum(1, dtype="int32")
 
 
 class Scorer(Protocol):

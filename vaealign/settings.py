@@ -1,6 +1,8 @@
-"""Every setting, with its one default. A preset names the stages to train and their settings."""
+"""Every setting, with its one default."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
 
 from vaealign.errors import UsageError
 
@@ -16,6 +18,8 @@ MAX_LINE_CHARACTERS = 1_000_000
 
 DECODERS = ("posterior", "viterbi")
 DIRECTIONS = ("both", "forward", "reverse")
+UNITS = ("word", "bpe")
+SOFTMAXES = ("sampled", "full")
 ORDERS = ("moses", "atools")
 HEURISTICS = (
     "intersection",
@@ -35,74 +39,99 @@ def check_choice(option: str, value: str, choices: tuple[str, ...]) -> None:
         raise UsageError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
 
 
+def _between(default: Any, least: float, most: float) -> Any:
+    return field(default=default, metadata={"range": (least, most)})
+
+
+def _check_values(settings: Any) -> None:
+    for setting in fields(settings):
+        name, value = setting.name, getattr(settings, setting.name)
+        if setting.type is bool and not isinstance(value, bool):
+            raise UsageError(f"{name} must be true or false, not {value!r}")
+        if setting.metadata and (value is not None or setting.default is not None):
+            least, most = setting.metadata["range"]
+            kind, types = ("a number", int | float) if setting.type is float else ("a whole number", int)
+            if not isinstance(value, types) or not least <= value <= most:
+                raise UsageError(f"{name} must be {kind} from {least:,} to {most:,}, not {value!r}")
+
+
 @dataclass(frozen=True)
 class CountSettings:
     """The count stage; docs/method.md gives the formulas."""
 
+    apart: bool = False  # each direction counts its own posteriors, and not their product
     # One pass for each; a link's count is dropped if it is smaller.
     ibm1_cuts: tuple[float, ...] = (0.02, 0.04)
     hmm_cuts: tuple[float, ...] = (0.01, 0.01)
     sample_cells: int = 100_000_000  # all passes but the last see about this many word pairs at most
     prefixes: tuple[int, ...] = (2, 4)  # back-off levels, coarsest first; whole words follow
     backoff: float = 16.0  # pseudo-counts given to the coarser level
+    discount: float = 1.0  # a count n is worth n * n / (n + discount)
     leave_out: float = 0.85  # share of a pair's own counts hidden from it in training
     spelling: float = 200.0  # ratio added for words spelt alike
-    tension: float = 4.0  # IBM-1's pull towards the diagonal
-    null_probability: float = 0.1
-    max_jump: int = 8
+    tension: float = _between(4.0, 0, 40)  # IBM-1's pull to the diagonal; at 0, NULL is as likely as a word
+    null_probability: float = _between(0.1, 0.001, 0.999)
+    max_jump: int = _between(8, 1, MAX_TOKENS)
     jump_words: int = 1000  # this many of the commonest words have their own jump table
+
+    def __post_init__(self) -> None:
+        _check_values(self)
 
 
 @dataclass(frozen=True)
 class VaeSettings:
-    """The variational stage; docs/method.md gives the formulas."""
+    """The neural stage, with `standard`'s values. docs/settings.md explains each one."""
 
-    pieces: int = 4000
-    embedding: int = 64
-    hidden: int = 32  # in each direction of the LSTM
-    latent: int = 48
-    max_jump: int = 8
-    rivals: int = 256  # tokens in the stored sample that normalises the softmax
-    rival_pairs: int = 8  # in training, the sample is the words of this many pairs of the batch
-    share: float = 0.5  # of the log emission, once trained; the rest is the teacher's
-    half_trust_tokens: int = 40_000  # a corpus of this size halves the network's say; it overfits small ones
-    dropout: float = 0.1
-    reconstruction_weight: float = 0.2
-    kl_weight: float = 0.002
-    learning_rate: float = 0.01
-    batch_pairs: int = 64
-    batch_tokens: int = 2048  # on a side; a batch of long pairs has fewer of them
-    max_length: int = 60  # longer pairs are aligned but not trained on
-    steps: int | None = None  # None: one for every `batch_pairs` pairs, within the next two bounds
-    min_steps: int = 600
-    max_steps: int = 4000
+    taught: bool = True  # by the count stage; otherwise the network is the paper's, and has its own NULL
+    variational: bool = True  # otherwise no sampling, reconstruction or KL
+    hmm: bool = True  # otherwise IBM-1
+
+    units: str = "bag"
+    share: bool = True
+    agreement: float = _between(0.0, 0, 10**6)
+    denoise: bool = False
+    softmax: str = "sampled"
+    epochs: int | None = _between(None, 1, 10**6)
+    steps: int | None = _between(None, 1, 10**9)  # with neither: one epoch, within min_steps and max_steps
+
+    pieces: int = _between(4000, 1, 10**6)
+    common_uses: int = _between(0, 0, 10**9)  # BPE has no more pieces than there are words used this often
+    embedding: int = _between(64, 1, 4096)
+    layers: int = _between(1, 0, 16)
+    hidden: int = _between(32, 1, 4096)  # in each direction of the LSTM
+    latent: int = _between(48, 1, 4096)
+    max_jump: int = _between(8, 1, MAX_TOKENS)
+    null_probability: float = _between(0.2, 0.001, 0.999)
+    rivals: int = _between(256, 1, 10**9)  # tokens in the stored sample that normalises the softmax
+    rival_pairs: int = _between(8, 1, 10**4)  # in training, the sample is the words of this many pairs
+    neural_share: float = _between(0.5, 0, 1)  # of the log emission, once trained; the rest is the teacher's
+    half_trust_tokens: int = _between(40_000, 0, 10**12)  # a corpus of this size halves the network's say
+    dropout: float = _between(0.1, 0, 0.99)
+    word_drop: float = _between(0.1, 0, 0.99)
+    shuffle: int = _between(4, 1, MAX_TOKENS)
+    reconstruction_weight: float = _between(0.2, 0, 10**6)
+    alignment_weight: float = _between(1.0, 1e-6, 10**6)
+    kl_weight: float = _between(0.002, 0, 10**6)
+    ibm1_share: float = _between(0.0, 0, 0.99)  # of the steps, before the HMM takes over
+    learning_rate: float = _between(0.01, 1e-9, 1)
+    table_rate: float = _between(1.0, 0.001, 1000)  # times that rate, for embeddings and decoders
+    cycle: bool = True  # the rate rises, and then falls to zero; otherwise it is constant
+    batch_pairs: int = _between(64, 1, 10**4)
+    batch_tokens: int = _between(2048, 1, 10**6)  # on a side; a batch of long pairs has fewer of them
+    max_length: int = _between(60, 1, MAX_TOKENS)  # longer pairs are aligned but not trained on
+    min_steps: int = _between(600, 1, 10**9)
+    max_steps: int = _between(4000, 1, 10**9)
 
     def __post_init__(self) -> None:
-        if self.steps is not None and self.steps < 1:
-            raise UsageError(f"--steps must be at least 1, not {self.steps}")
+        check_choice("--units", self.units, ("bag",) if self.taught and self.units == "bag" else UNITS)
+        check_choice("--softmax", self.softmax, SOFTMAXES)
+        _check_values(self)
 
-
-@dataclass(frozen=True)
-class Preset:
-    counts: CountSettings = CountSettings()
-    vae: VaeSettings | None = None
-
-    def __post_init__(self) -> None:
-        if self.vae and self.vae.max_jump != self.counts.max_jump:
-            raise UsageError("the VAE's jumps are mixed with its teacher's, so they need the same max_jump")
-
-
-PRESETS = {"fast": Preset(), "standard": Preset(vae=VaeSettings())}
-
-
-def choose_preset(name: str, steps: int | None = None) -> Preset:
-    check_choice("--preset", name, tuple(PRESETS))
-    preset = PRESETS[name]
-    if steps is None:
-        return preset
-    if preset.vae is None:
-        raise UsageError(f"--steps is for the VAE, which the {name} preset does not train")
-    return replace(preset, vae=replace(preset.vae, steps=steps))
+    @cached_property
+    def group_pairs(self) -> int:
+        """`rival_pairs`, raised until a batch is whole groups."""
+        sizes = range(self.rival_pairs, self.batch_pairs)
+        return next((size for size in sizes if self.batch_pairs % size == 0), self.batch_pairs)
 
 
 @dataclass(frozen=True)
@@ -116,7 +145,7 @@ class Decoding:
     decoder: str = "posterior"
     direction: str = "both"
     heuristic: str | None = None
-    threshold: float | None = None  # None: DEFAULT_THRESHOLD
+    threshold: float | None = None  # None: DEFAULT_THRESHOLD, or in one direction of IBM-1, NULL's posterior
 
     def __post_init__(self) -> None:
         check_choice("--decoder", self.decoder, DECODERS)

@@ -20,17 +20,26 @@ from vaealign import __version__
 from vaealign.arrays import Tensors
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.model import CountModel
-from vaealign.errors import VaealignError
+from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.output import replacing
 from vaealign.formats.text import PathLike
 from vaealign.model import Model, Origin
 from vaealign.settings import CountSettings, VaeSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "vaealign.json"
 
 _WEIGHTS = re.compile(r"vaealign-[0-9a-f]{16}\.safetensors")
-_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, IndexError, RuntimeError, SafetensorError)
+_DAMAGE = (
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    IndexError,
+    RuntimeError,
+    SafetensorError,
+    UsageError,
+)
 
 
 def check_writable(folder: PathLike) -> None:
@@ -42,10 +51,10 @@ def check_writable(folder: PathLike) -> None:
 
 
 def save(model: Model, folder: PathLike) -> None:
-    parts = {"source": _words(model.source), "target": _words(model.target), "counts": model.counts.tensors()}
-    stages = {"counts": asdict(model.counts.settings)}
-    if model.vae:
-        parts["vae"], stages["vae"] = model.vae.tensors(), asdict(model.vae.settings)
+    parts, stages = {"source": _words(model.source), "target": _words(model.target)}, {}
+    for name, stage in (("counts", model.counts), ("vae", model.vae)):
+        if stage:
+            parts[name], stages[name] = stage.tensors(), asdict(stage.settings)
     tensors = {f"{part}.{key}": array for part, arrays in parts.items() for key, array in arrays.items()}
     weights = safetensors.numpy.save(tensors)
     checksum = _checksum(stages, weights)
@@ -85,18 +94,29 @@ def load(folder: PathLike) -> Model:
                 f"the model in {folder} has format {version}, newer than the {FORMAT_VERSION} "
                 f"that vaealign {__version__} reads; upgrade vaealign"
             )
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"there is no format {version}")
         weights = (path / _weights_name(manifest)).read_bytes()
         if _checksum(manifest["stages"], weights) != manifest["sha256"]:
             raise ValueError("its settings or weights do not match their checksum")
-        return _assemble(manifest, safetensors.numpy.load(weights))
+        tensors = safetensors.numpy.load(weights)
+        return _assemble(manifest, _from_format_1(manifest, tensors) if version == 1 else tensors)
     except (FileNotFoundError, *_DAMAGE) as error:
         cause = f"{MANIFEST}: {error}" if isinstance(error, json.JSONDecodeError) else str(error)
         cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
         raise VaealignError(
             f"the model in {folder} is damaged ({cause}); restore it or train again"
         ) from error
+
+
+def _from_format_1(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
+    """Renames a setting, in place, and some arrays. The settings that it lacks default to what it did."""
+    if vae := manifest["stages"].get("vae"):
+        vae["neural_share"] = vae.pop("share")
+    return {
+        re.sub(r"(rightward|leftward)\.", r"\1.0.", key).replace(".subwords", ".inventory"): array
+        for key, array in tensors.items()
+    }
 
 
 def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
@@ -111,12 +131,13 @@ def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
         Vocabulary(json.loads(tensors[f"{side}.words"].tobytes()), tensors[f"{side}.counts"])
         for side in ("source", "target")
     )
-    counts = CountModel.from_tensors(CountSettings(**settings("counts")), source, target, part("counts"))
-    vae = None
+    counts = vae = None
     if "vae" in manifest["stages"]:
         from vaealign.vae.model import VaeModel
 
         vae = VaeModel.from_tensors(VaeSettings(**settings("vae")), part("vae"))
+    if vae is None or vae.settings.taught:
+        counts = CountModel.from_tensors(CountSettings(**settings("counts")), source, target, part("counts"))
     return Model(
         manifest["preset"], manifest["seed"], Origin(**manifest["corpus"]), source, target, counts, vae
     )

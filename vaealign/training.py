@@ -1,40 +1,82 @@
 """Training a preset's stages in turn."""
 
-from vaealign.aligner import Aligner
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from vaealign.aligner import Aligner, check_not_swapped
 from vaealign.corpus.corpus import Corpus, as_corpus
 from vaealign.counts.training import train_counts
 from vaealign.errors import VaealignError
-from vaealign.formats.bitext import Pairs
+from vaealign.formats.bitext import OneSide, Pairs, Sentence
+from vaealign.formats.text import PathLike
+from vaealign.links import Gold
 from vaealign.model import Model, Origin
-from vaealign.progress import Progress, silent
-from vaealign.settings import DEFAULT_PRESET, DEFAULT_SEED, choose_preset
+from vaealign.monitor import DevSet, Monitor
+from vaealign.presets import choose_preset
+from vaealign.progress import Progress, Record, silent
+from vaealign.settings import DEFAULT_PRESET, DEFAULT_SEED
 from vaealign.threads import thread_count
+
+Monolingual = PathLike | Iterable[Sentence] | Corpus
 
 
 def train(
     text: Pairs | Corpus,
     preset: str = DEFAULT_PRESET,
     *,
-    steps: int | None = None,
+    mono_source: Monolingual | None = None,
+    mono_target: Monolingual | None = None,
+    dev: tuple[Pairs, PathLike | list[Gold]] | DevSet | None = None,
+    log: Callable[[Record], None] | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     progress: Progress = silent,
+    **settings: Any,
 ) -> Aligner:
     """Train on `Files`, on (source, target) pairs of strings or of token lists, or on a `Corpus`.
 
-    `steps` overrides the VAE's budget. `threads` defaults to one for each core.
+    `settings` change the preset's, such as `steps=1000` or `share=True`. Monolingual text is a path or
+    sentences. `log` is called with each record of the training log, and `dev`, a text and its gold, adds
+    the error rate to some of them. `threads` defaults to one for each core.
     """
-    stages, threads = choose_preset(preset, steps), thread_count(threads)
+    inputs = {"mono_source": mono_source, "mono_target": mono_target, "dev": dev, "log": log}
+    stages, threads = choose_preset(preset, settings | inputs), thread_count(threads)
+    dev_set = dev if dev is None or isinstance(dev, DevSet) else DevSet(*dev)
     corpus = as_corpus(text, threads, progress)
     if not corpus.pairs:
         cause = "every pair has an empty side" if corpus.lines else "the input is empty"
         raise VaealignError(f"{corpus.name}: nothing to train on, as {cause}")
-    counts, vae = train_counts(corpus, stages.counts, threads, progress), None
-    if stages.vae:
-        from vaealign.vae.training import train_vae
-
-        vae = train_vae(
-            corpus, counts.scorer(corpus.source, corpus.target), stages.vae, seed, threads, progress
+    monolingual = [
+        None if extra is None else _monolingual(extra, side, corpus, threads, progress)
+        for side, extra in enumerate((mono_source, mono_target))
+    ]
+    if dev_set:
+        texts = dev_set.text.source, dev_set.text.target
+        check_not_swapped(
+            (corpus.source, corpus.target), texts, dev_set.text.name, "give the dev set's source first"
         )
-    model = Model(preset, seed, Origin.of(corpus), corpus.source, corpus.target, counts, vae)
+    counts = train_counts(corpus, stages.counts, threads, progress) if stages.counts else None
+    model = Model(preset, seed, Origin.of(corpus), corpus.source, corpus.target, counts, None)
+    if stages.vae:
+        from vaealign.vae.training import Trainer
+
+        teacher = counts.scorer(corpus.source, corpus.target) if counts else None
+        trainer = Trainer(corpus, monolingual, teacher, stages.vae, seed)
+        model.vae = trainer.model
+        monitor = Monitor(Aligner(model, threads), dev_set, log)
+        trainer.run(threads, progress, monitor if dev_set or log or not teacher else None)
     return Aligner(model, threads, progress)
+
+
+def _monolingual(text: Monolingual, side: int, corpus: Corpus, threads: int, progress: Progress) -> Corpus:
+    """As the source of a corpus. `side` is its language's place in `corpus`."""
+    if isinstance(text, str | os.PathLike):
+        text = Corpus(OneSide(bitext=text), threads=threads, progress=progress)
+    elif not isinstance(text, Corpus):
+        text = Corpus(((sentence, sentence) for sentence in text), threads=threads, progress=progress)
+    if not text.pairs:
+        raise VaealignError(f"{text.name}: the monolingual text has no words")
+    languages = (corpus.target, corpus.source) if side else (corpus.source, corpus.target)
+    check_not_swapped(languages, (text.source,), text.name, "exchange --mono-source and --mono-target")
+    return text

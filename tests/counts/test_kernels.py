@@ -99,7 +99,7 @@ def test_emissions_follow_the_formula(fast, hiding):
     for length in (*model.settings.prefixes, None):
         counts, totals, uses = Counter(), [Counter(), Counter()], [Counter(), Counter()]
         vocabularies = fast.model.source, fast.model.target
-        for ids, count in as_dict(model.counts).items():
+        for ids, count in as_dict(*model.counts).items():
             stems = tuple(vocabulary.words[index][:length] for vocabulary, index in zip(vocabularies, ids))
             counts[stems] += count
             for side in (0, 1):

@@ -27,7 +27,8 @@ log = logging.getLogger(__name__)
 @options.output
 @click.option(
     "--threshold", type=float, metavar="P",
-    help=f"Link words whose posterior exceeds P; by default {DEFAULT_THRESHOLD}. Lower gives more links.",
+    help=f"Link words whose posterior exceeds P; by default {DEFAULT_THRESHOLD}, or in one direction of an "
+    "IBM-1 model, that of NULL. Lower gives more links.",
 )  # fmt: skip
 @click.option(
     "--decoder", type=click.Choice(DECODERS), default=Decoding.decoder, show_default=True,
@@ -66,7 +67,7 @@ def align(
                 )
             if origin.paths:
                 log.info("aligning the training corpus, %s", " and ".join(origin.paths))
-        options.refuse_overwriting(output, *(files or origin).paths)
+        options.refuse_overwriting({"-o": output}, *(files or origin).paths)
         with open_output(output) as stream:
             if files:
                 corpus = vaealign.Corpus(files, skip_long=skip_long, threads=threads, progress=progress)

@@ -16,7 +16,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(allow_dash=True, readable=False)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -35,13 +35,13 @@ def _check_device(context: click.Context, option: click.Parameter, device: str) 
         raise VaealignError("--device cuda: this version has no CUDA kernels, and runs on the CPU only")
 
 
-sides = _together(
+sides = together(
     click.option(
         "-s", "--source", type=FILE, metavar="FILE", help="Tokenised source text, one sentence a line."
     ),
     click.option("-t", "--target", type=FILE, metavar="FILE", help="Its translation, line by line."),
 )
-text_and_model = _together(
+text_and_model = together(
     sides,
     click.option(
         "-i", "--input", "bitext", type=FILE, metavar="FILE",
@@ -56,14 +56,14 @@ text_and_model = _together(
         help=f"Give an empty line to a pair with over {MAX_TOKENS:,} tokens on a side, instead of stopping.",
     ),
 )  # fmt: skip
-machine = _together(
+machine = together(
     click.option("--threads", type=click.IntRange(min=1), metavar="N", help="By default, one a core."),
     click.option(
         "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True,
         callback=_check_device, expose_value=False, help="Where to compute. This version has only the CPU.",
     ),
 )  # fmt: skip
-common = _together(
+common = together(
     click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="Of the inputs."),
     click.option(
         "-q", "--quiet", is_flag=True, callback=_start_logging, expose_value=False,
@@ -88,8 +88,16 @@ def swap(help_text: str) -> Callable[[Command], Command]:
     )
 
 
-def refuse_overwriting(output: str | None, *inputs: PathLike) -> None:
-    if output and output != STDIN and os.path.isfile(output):
-        for path in ("/dev/stdin" if path == STDIN else path for path in inputs):
-            if os.path.exists(path) and os.path.samefile(path, output):
-                raise UsageError(f"-o {output} would overwrite an input")
+def refuse_overwriting(outputs: dict[str, str | None], *inputs: PathLike) -> None:
+    """`outputs` has each option's path, if it was given."""
+    taken: dict[str, str] = {}
+    for option, output in outputs.items():
+        if not output:
+            continue
+        place = os.path.realpath("/dev/stdout" if output == STDIN else output)
+        if place != os.devnull and taken.setdefault(place, option) != option:
+            raise UsageError(f"{taken[place]} and {option} would both write {output}")
+        if output != STDIN and os.path.isfile(output):
+            for path in ("/dev/stdin" if path == STDIN else path for path in inputs):
+                if os.path.exists(path) and os.path.samefile(path, output):
+                    raise UsageError(f"{option} {output} would overwrite an input")

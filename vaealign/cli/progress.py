@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import ExitStack
 from typing import Any
 
 log = logging.getLogger(__name__)
@@ -11,6 +12,7 @@ class ProgressDisplay:
     def __init__(self) -> None:
         self._stage = ""
         self._bar: Any = None
+        self._showing = ExitStack()
 
     def __enter__(self) -> "ProgressDisplay":
         return self
@@ -23,9 +25,12 @@ class ProgressDisplay:
             self._close()
             self._stage = stage
             if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
-                from tqdm import tqdm
+                from tqdm.contrib.logging import tqdm_logging_redirect  # messages go above the bar
 
-                self._bar = tqdm(desc=stage, total=total, unit=" pairs", unit_scale=True, leave=False)
+                bar = tqdm_logging_redirect(
+                    desc=stage, total=total, unit=" pairs", unit_scale=True, leave=False
+                )
+                self._bar = self._showing.enter_context(bar)
             elif total is not None:
                 log.info("%s: %s pairs", stage, f"{total:,}")
         if self._bar is not None:
@@ -34,6 +39,5 @@ class ProgressDisplay:
                 self._close()
 
     def _close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-            self._bar = None
+        self._showing.close()
+        self._bar = None

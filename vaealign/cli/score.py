@@ -2,9 +2,9 @@
 
 import json
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -15,11 +15,26 @@ from vaealign.formats.bitext import Files
 from vaealign.formats.gold import read_gold
 from vaealign.formats.pharaoh import read_links
 from vaealign.formats.text import STDIN, check_one_stdin, display_name, split_tokens
-from vaealign.links import Gold, Link, fit_better_swapped, swapped
+from vaealign.links import Gold, check_range, fit_better_swapped, swapped
 
 Line = TypeVar("Line")
 
-_FIGURES = {"aer": "AER", "precision": "precision", "recall": "recall", "f1": "F1"}
+_LABELS = {
+    "": {"aer": "AER", "precision": "precision", "recall": "recall", "f1": "F1"},
+    "unaligned": {
+        "found": "unaligned words",
+        "gold": "unaligned in the gold",
+        "accuracy": "unaligned accuracy",
+        "precision": "unaligned precision",
+        "recall": "unaligned recall",
+    },
+    "agreement": {
+        "links": "agreed links",
+        "forward_ratio": "share of forward",
+        "reverse_ratio": "share of reverse",
+        "intersection_aer": "intersection error",
+    },
+}
 
 
 @click.command(short_help="Measure links against gold links.")
@@ -36,15 +51,20 @@ _FIGURES = {"aer": "AER", "precision": "precision", "recall": "recall", "f1": "F
 @click.option("--zero-based", is_flag=True, help="The gold counts from 0.")
 @options.swap("The gold has the target index first.")
 @options.sides
+@click.option(
+    "--reverse", type=options.FILE, metavar="FILE",
+    help="The reverse direction's links, where LINKS has the forward ones: also measure how far they agree.",
+)  # fmt: skip
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the figures as fractions.")
 @options.common
 def score(
     links: str, gold_path: str, first: bool, last: bool, one_based: bool, zero_based: bool, swap: bool | None,
-    source: str | None, target: str | None, as_json: bool, encoding: str,
+    source: str | None, target: str | None, reverse: str | None, as_json: bool, encoding: str,
 ) -> None:  # fmt: skip
     """Print the alignment error rate, precision, recall and F1 of LINKS, or of standard input.
 
-    With -s and -t, every link is also checked against the length of its sentences.
+    With -s and -t, every link is checked against the length of its sentences, and the words that have no
+    link are measured too.
     """
     if first and last:
         raise UsageError("give --first or --last, not both")
@@ -52,11 +72,11 @@ def score(
         raise UsageError("give --one-based or --zero-based, not both")
     if (source is None) != (target is None):
         raise UsageError("give -s and -t together")
-    check_one_stdin(links, gold_path, source, target)
+    check_one_stdin(links, gold_path, source, target, reverse)
     gold = read_gold(gold_path, one_based if one_based or zero_based else None, encoding)
     if swap:
         gold = [Gold(*map(swapped, pair)) for pair in gold]
-    gold_name, links_name = display_name(gold_path), display_name(links)
+    gold_name = display_name(gold_path)
 
     def scored(lines: Iterable[Line], name: str) -> list[tuple[int, Line]]:
         """The lines that the gold is for, with their numbers."""
@@ -74,32 +94,40 @@ def score(
             )
         return kept
 
-    found = scored(read_links(links, encoding), links_name)
-    if swap is None and fit_better_swapped((one, pair.possible) for (_, one), pair in zip(found, gold)):
-        raise VaealignError(
-            f"{links_name} fits {gold_name} far better with the gold's sides exchanged; "
-            "pass --swap if the gold has the target first, or --no-swap if it has not"
-        )
+    alignments = {}
+    for path in filter(None, (links, reverse)):
+        name = display_name(path)
+        found = scored(read_links(path, encoding), name)
+        if swap is None and fit_better_swapped((one, pair.possible) for (_, one), pair in zip(found, gold)):
+            raise VaealignError(
+                f"{name} fits {gold_name} far better with the gold's sides exchanged; "
+                "pass --swap if the gold has the target first, or --no-swap if it has not"
+            )
+        alignments[path] = found
+    bare = {path: [one for _, one in found] for path, found in alignments.items()}
+    result = metrics.score(bare[links], gold)
+    report: dict[str, Any] = {key: getattr(result, key) for key in _LABELS[""]} | result._asdict()
     if source is not None:
         files = Files(source, target, encoding=encoding)
         lengths = [
             (len(split_tokens(one)), len(split_tokens(other)))
             for _, (one, other) in scored(files, str(files))
         ]
-        _check_range(found, lengths, f"{links_name}, line")
-        _check_range(enumerate((pair.possible for pair in gold), 1), lengths, f"{gold_name}, pair")
-    result = metrics.score((one for _, one in found), gold)
-    if as_json:
-        click.echo(json.dumps({key: getattr(result, key) for key in _FIGURES} | result._asdict()))
-    else:
-        click.echo("\n".join(f"{label:<10}{getattr(result, key):8.2%}" for key, label in _FIGURES.items()))
+        for path, found in alignments.items():
+            check_range(found, lengths, f"{display_name(path)}, line")
+        check_range(enumerate((pair.possible for pair in gold), 1), lengths, f"{gold_name}, pair")
+        words = metrics.unaligned(bare[links], gold, lengths)
+        report["unaligned"] = {key: getattr(words, key) for key in _LABELS["unaligned"]} | words._asdict()
+    if reverse:
+        report["agreement"] = metrics.agreement(bare[links], bare[reverse], gold)._asdict()
+    click.echo(json.dumps(report) if as_json else "\n\n".join(_sections(report)))
 
 
-def _check_range(lines: Iterable[tuple[int, set[Link]]], lengths: list[tuple[int, int]], place: str) -> None:
-    for (number, links), (sources, targets) in zip(lines, lengths):
-        for source, target in sorted(links):
-            if source >= sources or target >= targets:
-                raise VaealignError(
-                    f"{place} {number}: link {source}-{target}, counted from 0, is outside "
-                    f"a pair of {sources} source and {targets} target tokens"
-                )
+def _sections(report: dict[str, Any]) -> Iterator[str]:
+    for section, labels in _LABELS.items():
+        if figures := report.get(section) if section else report:
+            width = max(map(len, labels.values())) + 1
+            yield "\n".join(
+                f"{label:<{width}}{figures[key]:{'8d' if isinstance(figures[key], int) else '8.2%'}}"
+                for key, label in labels.items()
+            )

@@ -42,7 +42,7 @@ def symmetrize(
     source word.
     """
     check_one_stdin(forward, reverse)
-    options.refuse_overwriting(output, forward, reverse)
+    options.refuse_overwriting({"-o": output}, forward, reverse)
     reverse_links = read_links(reverse, encoding)
     pairs = zip_lines(
         read_links(forward, encoding),

@@ -1,59 +1,107 @@
 """`vaealign train`."""
 
+import json
 import logging
 from contextlib import nullcontext
+from functools import partial
+from typing import Any
 
 import click
 
 import vaealign
 from vaealign.cli import options
 from vaealign.cli.progress import ProgressDisplay
-from vaealign.formats.bitext import Files
-from vaealign.formats.output import open_output
+from vaealign.cli.switches import switches
+from vaealign.formats.bitext import Files, OneSide
+from vaealign.formats.output import open_output, replacing
 from vaealign.formats.pharaoh import write_links
-from vaealign.settings import DEFAULT_PRESET, DEFAULT_SEED, PRESETS, VaeSettings, choose_preset
+from vaealign.formats.text import check_one_stdin
+from vaealign.plot import draw, plot_format
+from vaealign.presets import PRESETS, choose_preset
+from vaealign.progress import Record
+from vaealign.settings import DEFAULT_PRESET, DEFAULT_SEED
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @click.command(short_help="Train a model on parallel text.")
 @options.text_and_model
 @click.option(
-    "--preset", type=click.Choice(list(PRESETS)), default=DEFAULT_PRESET, show_default=True,
-    help="The count stage alone (fast), or with the VAE after it (standard), for fewer errors.",
+    "--preset", type=click.Choice(list(PRESETS)), default=DEFAULT_PRESET, show_default=True, metavar="NAME",
+    help="The count stage alone (fast), or with the VAE after it (standard), for fewer errors. "
+    f"For research, the models of Ngo Ho and Yvon (2020): {', '.join(list(PRESETS)[2:])}.",
 )  # fmt: skip
 @click.option(
     "-o", "--output", type=options.FILE, metavar="FILE", help="Also align the text, and write its links here."
 )
+@switches
 @click.option(
-    "--steps", type=click.IntRange(min=1), metavar="N",
-    help=f"The VAE's steps; by default {VaeSettings.min_steps} to {VaeSettings.max_steps}, by corpus size.",
+    "--dev", type=options.FILE, nargs=3, metavar="SRC TGT GOLD",
+    help="Report the error rate on this text, ten times as the network trains.",
 )  # fmt: skip
 @click.option(
+    "--log",
+    type=options.FILE,
+    metavar="FILE",
+    help="Write the terms of the network's objective as JSON lines.",
+)
+@click.option(
+    "--plot",
+    type=options.FILE,
+    metavar="FILE",
+    help="Draw those terms, as PNG, SVG or PDF. It needs matplotlib.",
+)
+@click.option(
     "--seed", type=click.IntRange(0, 2**63 - 1), default=DEFAULT_SEED, show_default=True, metavar="N",
-    help="For the VAE; the count stage needs none.",
+    help="For the network; the count stage needs none.",
 )  # fmt: skip
 @options.machine
 @options.common
 def train(
     source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool, preset: str,
-    output: str | None, steps: int | None, seed: int, threads: int | None, encoding: str,
+    output: str | None, mono_source: str | None, mono_target: str | None, settings: dict[str, Any],
+    dev: tuple[str, str, str] | None, log: str | None, plot: str | None, seed: int, threads: int | None,
+    encoding: str, **switched: Any,
 ) -> None:  # fmt: skip
     """Train a model on parallel text, given by -s and -t, or by -i.
 
     Files may be compressed, and - is standard input. A model already in the folder is replaced only once
-    the new one is whole.
+    the new one is whole. An option that cannot apply to the preset is refused.
     """
-    files = Files(source, target, bitext, encoding)
-    choose_preset(preset, steps)
-    options.refuse_overwriting(output, *files.paths)
+    files, settings = Files(source, target, bitext, encoding), settings | switched
+    mono = {"mono_source": mono_source, "mono_target": mono_target}
+    choose_preset(preset, settings | mono | {"dev": dev, "log": log, "plot": plot})
+    inputs = [*files.paths, *filter(None, mono.values()), *(dev or ())]
+    check_one_stdin(*inputs)
+    options.refuse_overwriting({"-o": output, "--log": log, "--plot": plot}, *inputs)
+    picture_format = plot_format(plot) if plot else ""
+    from vaealign.monitor import DevSet
     from vaealign.store import check_writable
 
     check_writable(model)
-    with ProgressDisplay() as progress, open_output(output) if output else nullcontext() as stream:
-        corpus = vaealign.Corpus(files, skip_long=skip_long, threads=threads, progress=progress)
-        aligner = vaealign.train(corpus, preset, steps=steps, seed=seed, threads=threads, progress=progress)
-        aligner.save(model)
-        log.info("saved the %s model in %s", preset, model)
-        if stream:
-            write_links(aligner.stream(corpus), stream)
+    dev_set = dev and DevSet(Files(*dev[:2], encoding=encoding), dev[2])
+    records: list[Record] = []
+
+    def keep(record: Record) -> None:
+        records.append(record)
+        if lines:
+            print(json.dumps(record), file=lines, flush=True)
+
+    # Every output is opened before training, so that a wrong path costs nothing.
+    with ProgressDisplay() as progress, open_output(output) if output else nullcontext() as links:
+        with replacing(plot) if plot else nullcontext() as picture:
+            with open_output(log) if log else nullcontext() as lines:
+                read = partial(vaealign.Corpus, skip_long=skip_long, threads=threads, progress=progress)
+                corpus = read(files)
+                for name, path in mono.items():
+                    settings[name] = None if path is None else read(OneSide(bitext=path, encoding=encoding))
+                aligner = vaealign.train(
+                    corpus, preset, dev=dev_set, log=keep if log or plot else None, seed=seed,
+                    threads=threads, progress=progress, **settings,
+                )  # fmt: skip
+                aligner.save(model)
+                logger.info("saved the %s model in %s", preset, model)
+            if picture:
+                draw(records, picture, picture_format)
+        if links:
+            write_links(aligner.stream(corpus), links)

@@ -39,6 +39,11 @@ class Ragged:
         self.ids, self.lengths = ids, lengths
         self._starts = np.cumsum(lengths) - lengths
 
+    @classmethod
+    def joined(cls, parts: list[Sentences]) -> "Ragged":
+        ids = np.concatenate([part.ids[part.mask] for part in parts])
+        return cls(ids, np.concatenate([part.lengths for part in parts]))
+
     def take(self, rows: Array) -> Sentences:
         lengths = self.lengths[rows]
         positions = np.arange(lengths.max())

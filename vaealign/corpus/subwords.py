@@ -9,6 +9,7 @@ from vaealign.arrays import Ints
 from vaealign.corpus.vocabulary import Vocabulary
 
 NO_PIECE = 0  # padding, and characters that the model does not know
+DUMMY = 1  # spells no word: SentencePiece keeps it for the start of a sentence
 
 _TRAINING_WORDS = 50_000
 _LONGEST_WORD = 100

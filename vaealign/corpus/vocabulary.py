@@ -38,6 +38,13 @@ class Vocabulary:
         index, unknown = self._index, len(self)
         return np.array([index.get(word, unknown) for word in words], np.int32)
 
+    def joined(self, other: "Vocabulary") -> "Vocabulary":
+        """The words of both. This one's keep their ids."""
+        words = list(dict.fromkeys(self.words + other.words))
+        both = Vocabulary(words, np.pad(self.counts, (0, len(words) - len(self))))
+        both.counts[both.find(other.words)] += other.counts
+        return both
+
     @cached_property
     def _log_frequency(self) -> Array:
         return np.asarray(np.log(np.append(self.counts / self.counts.sum(), 0) + 1e-6))

@@ -1,1 +1,1 @@
-"""The count stage: one table of agreed link counts that serves both directions."""
+"""The count stage: one table of agreed link counts for both directions, or as in GIZA++ one for each."""

@@ -1,6 +1,6 @@
 """Emission ratios. At each back-off level, for a given stem g, a generated stem w and their count n:
 
-    ratio(w | g) = (n' / p(w) + backoff * coarser ratio) / (total(g) + backoff),    n' = n^2 / (n + 1)
+    ratio(w | g) = (n' / p(w) + backoff * coarser ratio) / (total(g) + backoff),    n' = n^2 / (n + discount)
 
 In training, the pair's own share of n and of total(g) is first taken away.
 """
@@ -14,6 +14,7 @@ from vaealign.compiled.jit import inlined, kernel
 from vaealign.compiled.simd import LANES, load, load_first, maximum, splat, store, store_first, total
 from vaealign.corpus.batches import Batch
 from vaealign.counts.table import Table, look_up, scramble
+from vaealign.settings import CountSettings
 
 
 class Margin(NamedTuple):
@@ -47,7 +48,7 @@ def emissions(
     stems: tuple[Ints, Ints],
     base: Floats,
     own: Floats,
-    backoff: float,
+    settings: CountSettings,
 ) -> tuple[Floats, Floats]:
     """The forward and reverse ratios, from the `base` ratios beneath the coarsest level.
 
@@ -59,14 +60,19 @@ def emissions(
     hidden, keys = np.zeros((2, width), np.float32), np.empty((2, width), np.uint64)
     scratch = _Scratch(counts, counts.view(np.uint32), margins[0], margins[1], hidden, keys[0], keys[1])
     forward, reverse = np.empty_like(base), np.empty_like(base)
-    _emissions(batch, levels, *stems, base, own, np.float32(backoff), scratch, forward, reverse)
+    backoff, discount = (
+        np.float32(settings.backoff),
+        np.float32(max(settings.discount, 1e-20)),
+    )  # 0 / 0 is no count
+    _emissions(batch, levels, *stems, base, own, backoff, discount, scratch, forward, reverse)
     return forward, reverse
 
 
 @kernel
 def _emissions(
     batch: Batch, levels: tuple[Level, ...], source_stems: Ints, target_stems: Ints, base: Floats,
-    own: Floats, backoff: np.float32, scratch: _Scratch, forward: Floats, reverse: Floats,
+    own: Floats, backoff: np.float32, discount: np.float32, scratch: _Scratch, forward: Floats,
+    reverse: Floats,
 ) -> None:  # fmt: skip
     counts, count_bits, rarity, weight, hidden, keys, scrambled = scratch
     _, height, stride = base.shape
@@ -93,7 +99,7 @@ def _emissions(
                 mine = load_first(own, cell, left) if len(own) else splat(0)
                 for k in range(depth):
                     count = maximum(load(counts, k * counts.shape[1] + i * columns + j) - mine, splat(0))
-                    count, column = count * count / (count + splat(1)), (depth + k) * width + j
+                    count, column = count * count / (count + splat(discount)), (depth + k) * width + j
                     onward = (count * load(rarity, column) + prior * onward) * splat(weight[0, k, i])
                     back = (count * splat(rarity[0, k, i]) + prior * back) * load(weight, column)
                 store_first(forward, cell, left, onward)

@@ -1,7 +1,7 @@
 """The count model, and the scores that it gives a text."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,11 @@ from vaealign.counts.stems import Stems
 from vaealign.counts.tally import Entries, add_rows, merged
 from vaealign.scores import Scores
 from vaealign.settings import CountSettings
+from vaealign.threads import ordered_map
 
 NOTHING_HIDDEN = np.empty((0, 0, 0), np.float32)
+
+_TABLES = ("links", "reverse_links")
 
 
 class Words(NamedTuple):
@@ -35,7 +38,8 @@ class Words(NamedTuple):
 class CountModel:
     settings: CountSettings
     stems: tuple[Stems, Stems]  # source, then target, as in every pair here
-    counts: Entries  # between whole words; the coarser levels are their sums
+    # Between whole words; the coarser levels are their sums. One table, or forward's and then reverse's.
+    counts: tuple[Entries, ...]
     habits: tuple[Habits, Habits]
 
     def scorer(self, source: Vocabulary, target: Vocabulary) -> "CountScorer":
@@ -45,24 +49,26 @@ class CountModel:
         )
 
     @cached_property
-    def levels(self) -> tuple[Level, ...]:
-        return tuple(map(self.level, range(len(self.settings.prefixes) + 1)))
+    def levels(self) -> list[tuple[Level, ...]]:
+        return self.build_levels(threads=1)
 
-    def level(self, depth: int) -> Level:
-        source, target = (side.of_words[depth].take(ids) for side, ids in zip(self.stems, self.counts[:2]))
+    def build_levels(self, threads: int) -> list[tuple[Level, ...]]:
+        """For each table."""
+        depths = range(len(self.settings.prefixes) + 1)
+        return [tuple(ordered_map(partial(self._level, counts), depths, threads)) for counts in self.counts]
+
+    def _level(self, counts: Entries, depth: int) -> Level:
+        source, target = (side.of_words[depth].take(ids) for side, ids in zip(self.stems, counts[:2]))
         sizes = [len(side.levels[depth]) + 1 for side in self.stems]
-        entries = merged([Entries(source, target, self.counts.value)], *sizes)
+        entries = merged([Entries(source, target, counts.value)], *sizes)
         margins = (
             _margin(side.levels[depth], ids, entries.value) for side, ids in zip(self.stems, entries[:2])
         )
         return Level(table.build(entries, sizes[0]), *margins)
 
     def tensors(self) -> Tensors:
-        parts = {
-            "links": self.counts._asdict(),
-            "source": self.habits[0]._asdict(),
-            "target": self.habits[1]._asdict(),
-        }
+        parts = {name: counts._asdict() for name, counts in zip(_TABLES, self.counts)}
+        parts |= {"source": self.habits[0]._asdict(), "target": self.habits[1]._asdict()}
         return {f"{name}.{field}": array for name, part in parts.items() for field, array in part.items()}
 
     @classmethod
@@ -70,14 +76,22 @@ class CountModel:
         cls, settings: CountSettings, source: Vocabulary, target: Vocabulary, tensors: Tensors
     ) -> "CountModel":
         """Raises ValueError on arrays that would lead the kernels, which check no index, astray."""
-        counts = Entries(*(tensors[f"links.{field}"] for field in Entries._fields))
+        tables = tuple(
+            Entries(*(tensors[f"{name}.{field}"] for field in Entries._fields))
+            for name in _TABLES[: 1 + settings.apart]
+        )
         habits = [
             Habits(*(tensors[f"{side}.{field}"] for field in Habits._fields)) for side in ("source", "target")
         ]
-        checks = [counts.value.ndim == 1, counts.value.dtype == np.float32, np.all(counts.value > 0)]
-        for ids, words, side in zip(counts[:2], (source, target), habits):
+        checks = []
+        for counts in tables:
+            checks += [counts.value.ndim == 1, counts.value.dtype == np.float32, np.all(counts.value > 0)]
             checks += [
-                ids.shape == counts.value.shape and np.all((ids >= 0) & (ids < len(words))),
+                ids.shape == counts.value.shape and np.all((ids >= 0) & (ids < len(words)))
+                for ids, words in zip(counts[:2], (source, target))
+            ]
+        for words, side in zip((source, target), habits):
+            checks += [
                 words.counts.shape == (len(words),),
                 side.null.shape == side.jump_rows.shape == (len(words) + 1,),
                 side.jumps.shape[1:] == (2 * max(settings.max_jump, 1) + 1,),
@@ -85,22 +99,23 @@ class CountModel:
         if not all(checks):
             raise ValueError("its counts do not fit its vocabularies")
         stems = Stems(source, settings.prefixes), Stems(target, settings.prefixes)
-        return cls(settings, stems, counts, (habits[0], habits[1]))
+        return cls(settings, stems, tables, (habits[0], habits[1]))
 
 
 class CountScorer(NamedTuple):
     model: CountModel
-    levels: tuple[Level, ...]
+    levels: list[tuple[Level, ...]]
     words: tuple[Words, Words]
 
     def __call__(self, batch: Batch, own: Floats = NOTHING_HIDDEN, hmm: bool = True) -> tuple[Scores, Scores]:
-        """`own` (batch, source, target) holds counts to hide from each pair."""
+        """`own` (batch, source, target) holds counts to hide from each pair. An IBM-1 model ignores `hmm`."""
         settings, habits, (source, target) = self.model.settings, self.model.habits, self.words
-        forward = reverse = spelling.ratios(batch, source.letters, target.letters, settings.spelling)
-        if len(self.model.counts.value):
-            forward, reverse = emissions(
-                batch, self.levels, (source.stems, target.stems), forward, own, settings.backoff
-            )
+        hmm = hmm and bool(settings.hmm_cuts)
+        forward = reverse = base = spelling.ratios(batch, source.letters, target.letters, settings.spelling)
+        if len(self.model.counts[0].value):
+            stems = source.stems, target.stems
+            found = [emissions(batch, levels, stems, base, own, settings) for levels in self.levels]
+            forward, reverse = found[0][0], found[-1][1]
         ids = [side.stems[-1].take(sentences.ids) for side, sentences in zip(self.words, batch)]
 
         def direction(emission: Floats, given: int, generated: int) -> Scores:
@@ -109,7 +124,7 @@ class CountScorer(NamedTuple):
                 habits[generated].null.take(ids[generated]),
                 batch[given].lengths,
                 batch[generated].lengths,
-                settings.null_probability,
+                settings.null_probability if hmm or settings.tension else None,
                 habits[given].jumps_from(ids[given]) if hmm else None,
                 settings.tension,
             )

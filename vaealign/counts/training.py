@@ -1,4 +1,4 @@
-"""Training by agreement: a link's count is the product of its posteriors in the two directions.
+"""EM. A link's count is the product of its two posteriors, unless the directions are trained apart.
 
 Nothing here depends on a seed, and sums run in batch order, so a corpus always gives the same model.
 """
@@ -56,17 +56,17 @@ def train_counts(corpus: Corpus, settings: CountSettings, threads: int, progress
     stems = Stems(corpus.source, settings.prefixes), Stems(corpus.target, settings.prefixes)
     habits = Habits.untrained(corpus.source, settings), Habits.untrained(corpus.target, settings)
     words = Words.of(corpus.source, stems[0]), Words.of(corpus.target, stems[1])
-    model, own = CountModel(settings, stems, NO_ENTRIES, habits), _OwnCounts()
+    model, own = CountModel(settings, stems, (NO_ENTRIES,) * (1 + settings.apart), habits), _OwnCounts()
     passes = _schedule(corpus, settings)
     for this, following in zip(passes, [*passes[1:], None]):
-        levels = tuple(ordered_map(model.level, range(len(settings.prefixes) + 1), threads))
-        fresh = _OwnCounts()
+        scorer, fresh = CountScorer(model, model.build_levels(threads), words), _OwnCounts()
         counts, learnt = _count(
-            corpus, this, CountScorer(model, levels, words), own, following and fresh, threads, progress
+            corpus, this, scorer, own, fresh if following and settings.leave_out else None, threads, progress
         )
-        del levels
-        # Habits are for the HMM; the last IBM-1 pass gives it its first.
-        model = replace(model, counts=counts, habits=habits if following and not following.hmm else learnt)
+        del scorer
+        # With agreement, habits are for the HMM; the last IBM-1 pass gives it its first.
+        waiting = following and not following.hmm and not settings.apart
+        model = replace(model, counts=counts, habits=habits if waiting else learnt)
         own = fresh
     return model
 
@@ -85,36 +85,48 @@ def _schedule(corpus: Corpus, settings: CountSettings) -> list[_Pass]:
 def _count(
     corpus: Corpus, this: _Pass, scorer: CountScorer, own: _OwnCounts, fresh: _OwnCounts | None,
     threads: int, progress: Progress,
-) -> tuple[Entries, tuple[Habits, Habits]]:  # fmt: skip
-    def expect(index: int) -> tuple[Ints, Entries, Observed, Observed]:
-        batch = corpus.batch(index)
-        scores = scorer(batch, own.matrix(index, batch, scorer.model.settings.leave_out), this.hmm)
-        forward, reverse = (posteriors(direction, count_jumps=True) for direction in scores)
-        product = np.multiply(reverse.links, forward.links.transpose(0, 2, 1), out=reverse.links)
-        observed = Observed.of(batch.source, forward, reverse), Observed.of(batch.target, reverse, forward)
-        return *_agreed(batch, product, this), *observed
+) -> tuple[tuple[Entries, ...], tuple[Habits, Habits]]:  # fmt: skip
+    settings = scorer.model.settings
 
-    tally = Tally(len(corpus.source), len(corpus.target))
+    def expect(index: int) -> tuple[list[tuple[Ints, Entries]], Observed, Observed]:
+        batch = corpus.batch(index)
+        scores = scorer(batch, own.matrix(index, batch, settings.leave_out), this.hmm)
+        forward, reverse = (posteriors(direction, count_jumps=True) for direction in scores)
+        both = forward.links.transpose(0, 2, 1), reverse.links
+        if settings.apart:
+            tables = [_sparse(batch, np.ascontiguousarray(links), this.cut) for links in both]
+        else:
+            tables = [_agreed(batch, np.multiply(*both, out=reverse.links), this)]
+        observed = Observed.of(batch.source, forward, reverse), Observed.of(batch.target, reverse, forward)
+        return tables, *observed
+
+    tallies = [Tally(len(corpus.source), len(corpus.target)) for _ in scorer.levels]
     source, target = map(HabitCounter, scorer.model.habits)
     done, total = 0, sum(corpus.batch_sizes[index] for index in this.batches)
-    for index, (cells, entries, *observed) in zip(this.batches, ordered_map(expect, this.batches, threads)):
-        tally.add(entries)
+    for index, (tables, *observed) in zip(this.batches, ordered_map(expect, this.batches, threads)):
+        for tally, (cells, entries) in zip(tallies, tables):
+            tally.add(entries)
+            if fresh:
+                fresh.keep(index, cells, entries.value)
         source.add(observed[0])
         target.add(observed[1])
-        if fresh:
-            fresh.keep(index, cells, entries.value)
         done += corpus.batch_sizes[index]
         progress(this.name, done, total)
-    return tally.total(), (source.habits(), target.habits())
+    return tuple(map(Tally.total, tallies)), (source.habits(), target.habits())
 
 
 def _agreed(batch: Batch, product: Floats, this: _Pass) -> tuple[Ints, Entries]:
-    """The counts that pass the cut, and their flat indices in `product` (batch, source, target)."""
-    _, height, width = product.shape
+    if this.hmm:
+        return _sparse(batch, product, this.cut)
     # IBM-1's posteriors are flat, the more so in long pairs: it counts their root, and has a lower cut there.
-    cut = this.cut if this.hmm else (this.cut * min(1, _LONG / max(height, width))) ** 2
-    cells = np.flatnonzero(product >= cut).astype(np.int32)
-    counts = product.take(cells) if this.hmm else np.sqrt(product.take(cells))
+    cells, entries = _sparse(batch, product, (this.cut * min(1, _LONG / max(product.shape[1:]))) ** 2)
+    return cells, entries._replace(value=np.sqrt(entries.value))
+
+
+def _sparse(batch: Batch, counts: Floats, cut: float) -> tuple[Ints, Entries]:
+    """The counts (batch, source, target) that reach the cut, and their flat indices."""
+    _, height, width = counts.shape
+    cells = np.flatnonzero(counts >= cut).astype(np.int32)
     rows = cells // width
     targets = batch.target.ids.take(cells + (rows // height - rows) * width)
-    return cells, Entries(batch.source.ids.take(rows), targets, counts)
+    return cells, Entries(batch.source.ids.take(rows), targets, counts.take(cells))

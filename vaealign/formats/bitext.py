@@ -51,6 +51,13 @@ class Files:
         return zip_lines(read_lines(source, self.encoding), read_lines(target, self.encoding), source, target)
 
 
+class OneSide(Files):
+    """Monolingual text, named as the `bitext`. Each line is read as its own translation."""
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return ((line, line) for line in read_lines(self.paths[0], self.encoding))
+
+
 def _split_columns(lines: Iterable[str], name: str) -> Iterator[tuple[str, str]]:
     separator = None
     for number, line in enumerate(lines, 1):

@@ -27,15 +27,9 @@ def posteriors(scores: Scores, count_jumps: bool = False) -> Posteriors:
     results = np.empty(len(emission)), np.zeros_like(emission), np.zeros_like(null)
     if scores.jumps is None:
         place, weights = np.empty((2, emission.shape[2] + LANES), np.float32)
-        given, generated = _sizes(scores)
-        idle = (
-            1 / (given + 1)
-            if scores.null_probability is None
-            else np.full(len(given), scores.null_probability)
-        )
-        ibm1.posteriors(
-            emission, null, given, generated, idle, float(scores.tension), place, weights, *results
-        )
+        (given, generated), fixed, tension = _sizes(scores), scores.null_probability, float(scores.tension)
+        idle = 1 / (given + 1) if fixed is None else np.full(len(given), fixed)
+        ibm1.posteriors(emission, null, given, generated, idle, tension, place, weights, *results)
         return Posteriors(*results, None)
     counted = len(emission) if count_jumps else 0
     jumps = Jumps(*(np.zeros((counted, *part.shape[1:]), np.float32) for part in scores.jumps))
@@ -56,15 +50,8 @@ def posterior_gradient(scores: Scores, found: Posteriors, weights: Floats) -> Po
         return Posteriors(mean.sum(1), found.links * along, found.unlinked * null_along, None)
     links, unlinked = np.zeros_like(found.links), np.zeros_like(found.unlinked)
     jumps = Jumps(*(np.zeros(part.shape, np.float32) for part in scores.jumps))
-    hmm_tangent.forward_backward(
-        *_hmm_arguments(scores, scores.jumps),
-        _scratch(scores, scores.jumps),
-        along,
-        null_along,
-        links,
-        unlinked,
-        *jumps,
-    )
+    arguments, rates = _hmm_arguments(scores, scores.jumps), _scratch(scores, scores.jumps)
+    hmm_tangent.forward_backward(*arguments, rates, along, null_along, links, unlinked, *jumps)
     return Posteriors(mean.sum(1), links, unlinked, jumps)
 
 
@@ -110,12 +97,5 @@ def _hmm_arguments(
     if scores.null_probability is None:
         raise ValueError("the HMM needs a NULL probability")
     emission, null, band, start = map(_floats, (scores.emission, scores.null, *jumps))
-    return (
-        emission,
-        null,
-        band,
-        start,
-        *_sizes(scores),
-        float(scores.null_probability),
-        _scratch(scores, jumps),
-    )
+    idle = float(scores.null_probability)
+    return emission, null, band, start, *_sizes(scores), idle, _scratch(scores, jumps)

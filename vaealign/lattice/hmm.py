@@ -17,9 +17,22 @@ from vaealign.arrays import Array, Floats, Ints
 from vaealign.compiled.jit import kernel
 from vaealign.compiled.simd import LANES, load, load_first, splat, store, store_first, total
 from vaealign.lattice.moves import (
-    BETA, ONE, TINY, VALUES, ZERO, Scratch, clear, join, margin, prepare, pull, pull_edges, push, push_edges,
+    BETA,
+    ONE,
+    TINY,
+    VALUES,
+    ZERO,
+    Scratch,
+    clear,
+    join,
+    margin,
+    prepare,
+    pull,
+    pull_edges,
+    push,
+    push_edges,
     write_jumps,
-)  # fmt: skip
+)
 
 
 @kernel

@@ -15,8 +15,18 @@ from vaealign.compiled.jit import kernel
 from vaealign.compiled.simd import LANES, load, load_first, splat, store, store_first, total
 from vaealign.lattice.hmm import sweep
 from vaealign.lattice.moves import (
-    BETA, VALUES, Scratch, clear, margin, prepare, pull, pull_edges, push, push_edges, write_jumps,
-)  # fmt: skip
+    BETA,
+    VALUES,
+    Scratch,
+    clear,
+    margin,
+    prepare,
+    pull,
+    pull_edges,
+    push,
+    push_edges,
+    write_jumps,
+)
 
 
 @kernel

@@ -1,31 +1,41 @@
 """Adam. torch.optim would import torch's compiler, which costs a second and up to 150 MB."""
 
-from collections.abc import Iterable
-
 import torch
-from torch import nn
+from torch import Tensor
 
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
 
 
 class Adam:
-    def __init__(self, parameters: Iterable[nn.Parameter]) -> None:
-        self._moments = {
-            weight: (torch.zeros_like(weight), torch.zeros_like(weight)) for weight in parameters
-        }
-        self._steps = 0
+    """A table with sparse gradients has no momentum, so that a step need only visit the rows that it uses."""
+
+    def __init__(self) -> None:
+        self._squares: dict[Tensor, Tensor] = {}
+        self._means: dict[Tensor, Tensor] = {}
+        self._visits: dict[Tensor, Tensor] = {}  # the step that last used each row
+        self._steps: dict[Tensor, int] = {}
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Apply the gradients, and clear them."""
-        self._steps += 1
-        correction = (1 - _SQUARE_DECAY**self._steps) ** 0.5
-        size = rate * correction / (1 - _MEAN_DECAY**self._steps)
-        for weight, (mean, square) in self._moments.items():
-            if (gradient := weight.grad) is not None:
-                mean.lerp_(gradient, 1 - _MEAN_DECAY)
-                square.lerp_(gradient.square_(), 1 - _SQUARE_DECAY)
-                weight.addcdiv_(
-                    mean, torch.sqrt(square, out=gradient).add_(_EPSILON * correction), value=-size
-                )
-                weight.grad = None
+    def step(self, weight: Tensor, gradient: Tensor, rate: float) -> None:
+        """A dense gradient is overwritten, and a sparse one must be coalesced."""
+        step = self._steps[weight] = self._steps.get(weight, 0) + 1
+        if step == 1:
+            self._squares[weight] = torch.zeros_like(weight)
+            if gradient.is_sparse:
+                self._visits[weight] = torch.zeros(len(weight), 1)
+            else:
+                self._means[weight] = torch.zeros_like(weight)
+        square, correction = self._squares[weight], (1 - _SQUARE_DECAY**step) ** 0.5
+        if gradient.is_sparse:
+            rows, values, visits = gradient.indices()[0], gradient.values(), self._visits[weight]
+            recent = square.index_select(0, rows).mul_(_SQUARE_DECAY ** (step - visits[rows]))
+            square.index_copy_(0, rows, recent.addcmul_(values, values, value=1 - _SQUARE_DECAY))
+            visits[rows] = step
+            weight.index_add_(
+                0, rows, values / recent.sqrt_().add_(_EPSILON * correction), alpha=-rate * correction
+            )
+        else:
+            mean = self._means[weight].lerp_(gradient, 1 - _MEAN_DECAY)
+            square.lerp_(gradient.square_(), 1 - _SQUARE_DECAY)
+            root = torch.sqrt(square, out=gradient).add_(_EPSILON * correction)
+            weight.addcdiv_(mean, root, value=-rate * correction / (1 - _MEAN_DECAY**step))

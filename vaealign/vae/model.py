@@ -1,7 +1,6 @@
-"""The trained VAE, and the scores that it and its teacher give a text."""
+"""The trained networks, and the scores that they and any teacher give a text."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,26 +9,17 @@ from torch import Tensor
 
 from vaealign.arrays import Floats, Tensors
 from vaealign.corpus.batches import Batch
-from vaealign.corpus.subwords import Subwords
+from vaealign.corpus.units import Inventory, Units, inventory_type
 from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.lattice.autograd import LogScores
 from vaealign.scores import Jumps, Scorer, Scores
 from vaealign.settings import VaeSettings
 from vaealign.vae.network import Language, Spelt
 from vaealign.vae.softmax import Rivals, log_normaliser, word_scores
+from vaealign.vae.threads import one_torch_thread
 
 _SIDES = ("source", "target")
 _MAX_LOG_RATIO = 40.0  # far above any real one, and within float32
-
-
-@contextmanager
-def one_torch_thread() -> Iterator[None]:
-    """Threads with a batch each are faster than torch's own sharing these small matrices."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def mixed(teacher: Floats, neural: Tensor, share: float) -> Tensor:
@@ -41,46 +31,52 @@ def mixed(teacher: Floats, neural: Tensor, share: float) -> Tensor:
 
 @dataclass
 class Side:
-    subwords: Subwords
+    inventory: Inventory
     network: Language
-    rival_bags: Tensor  # the stored sample, so that a pair's scores do not depend on its batch
+    rival_bags: Tensor  # stored, so that a pair's scores do not depend on its batch
     rival_log_share: Tensor
-
-    def bags(self, text: Vocabulary) -> Tensor:
-        return torch.from_numpy(self.subwords.bags(text.words))
-
-    def rivals(self) -> Rivals:
-        return Rivals(self.network.decoder(self.rival_bags).detach()[None], self.rival_log_share[None])
 
 
 @dataclass
 class VaeModel:
     settings: VaeSettings
     sides: list[Side]  # source, then target
-    trust: float  # the network's share of the log jumps; it scales its share of the emissions too
+    trust: float  # beside a teacher, the network's share of the log jumps; it scales that of the emissions
 
-    def scorer(self, source: Vocabulary, target: Vocabulary, teacher: Scorer) -> Scorer:
+    @torch.inference_mode()
+    def scorer(self, source: Vocabulary, target: Vocabulary, teacher: Scorer | None) -> Scorer:
         """For batches whose ids number these words, as the teacher's do."""
-        bags = [side.bags(text) for side, text in zip(self.sides, (source, target))]
-        rivals = [side.rivals() for side in self.sides]
+        units = [
+            Units(self.settings.units, side.inventory, text)
+            for side, text in zip(self.sides, (source, target))
+        ]
+        networks = [side.network for side in self.sides]
+        rivals = [
+            Rivals.fixed(side.network.decoder, side.rival_bags, side.rival_log_share) for side in self.sides
+        ]
 
-        def direction(taught: Scores, words: list[Spelt], given: int, generated: int) -> Scores:
-            encoder, decoder = self.sides[given].network, self.sides[generated].network
-            state = encoder.encode(words[given])
-            latent = encoder.mean(state)
-            neural = word_scores(latent, decoder.vectors(words[generated]))
-            neural -= log_normaliser(latent, rivals[generated])[:, None]
-            emission = mixed(taught.emission, neural, self.trust * self.settings.share)
-            emission = emission.clamp_(max=_MAX_LOG_RATIO).exp_()
-            assert taught.jumps is not None
+        def direction(words: list[Spelt], given: int, taught: Scores | None) -> Scores:
+            encoder, generated = networks[given], 1 - given
+            state, latent, _ = encoder(words[given])
+            emission = word_scores(latent, networks[generated].decoder.vectors(words[generated]))
+            emission -= log_normaliser(latent, rivals[generated])[:, None]
+            if taught is None:
+                scores = encoder.untaught_scores(latent, emission, words[given], words[generated], hmm=True)
+                return _as_weights(scores)
+            assert taught.jumps is not None and encoder.jumps is not None
+            emission = mixed(taught.emission, emission, self.trust * self.settings.neural_share)
             band = mixed(taught.jumps.band, encoder.jumps(state), self.trust).softmax(2)
-            jumps = Jumps(band.numpy(), taught.jumps.start)
-            return taught._replace(emission=emission.numpy(), jumps=jumps)
+            return taught._replace(emission=_ratios(emission), jumps=Jumps(band.numpy(), taught.jumps.start))
 
         @torch.inference_mode()
         def score(batch: Batch) -> tuple[Scores, Scores]:
-            words, (forward, reverse) = list(map(Spelt.of, batch, bags)), teacher(batch)
-            return direction(forward, words, 0, 1), direction(reverse, words, 1, 0)
+            split, sizes = zip(*map(Units.split, units, batch))
+            words = [Spelt.of(sentences, side.bags) for sentences, side in zip(split, units)]
+            forward, reverse = (
+                direction(words, given, taught)._replace(word_sizes=sizes[given])
+                for given, taught in enumerate(teacher(batch) if teacher else (None, None))
+            )
+            return forward, reverse
 
         return score
 
@@ -90,7 +86,7 @@ class VaeModel:
     def tensors(self) -> Tensors:
         tensors: Tensors = {"trust": np.array([self.trust])}
         for name, side in zip(_SIDES, self.sides):
-            tensors[f"{name}.subwords"] = np.frombuffer(side.subwords.serialised, np.uint8)
+            tensors[f"{name}.inventory"] = np.frombuffer(side.inventory.serialised, np.uint8)
             tensors[f"{name}.rival_bags"] = side.rival_bags.numpy()
             tensors[f"{name}.rival_log_share"] = side.rival_log_share.numpy()
             tensors |= {f"{name}.{key}": value.numpy() for key, value in side.network.state_dict().items()}
@@ -102,10 +98,23 @@ class VaeModel:
             def stored(key: str) -> Tensor:
                 return torch.tensor(tensors[f"{name}.{key}"])
 
-            subwords = Subwords(tensors[f"{name}.subwords"].tobytes())
+            inventory = inventory_type(settings.units)(tensors[f"{name}.inventory"].tobytes())
             with torch.random.fork_rng(devices=[]):
-                network = Language(len(subwords), settings)
+                network = Language(len(inventory), settings)
             network.load_state_dict({key: stored(key) for key in network.state_dict()})
-            return Side(subwords, network, stored("rival_bags"), stored("rival_log_share"))
+            return Side(inventory, network, stored("rival_bags"), stored("rival_log_share"))
 
         return cls(settings, [side(name) for name in _SIDES], tensors["trust"].item())
+
+
+def _ratios(logarithms: Tensor) -> Floats:
+    ratios: Floats = logarithms.clamp(-_MAX_LOG_RATIO, _MAX_LOG_RATIO).exp_().numpy()
+    return ratios
+
+
+def _as_weights(scores: LogScores) -> Scores:
+    lengths = scores.given_lengths.numpy(), scores.generated_lengths.numpy()
+    jumps = None
+    if scores.band is not None and scores.start is not None:
+        jumps = Jumps(_ratios(scores.band), _ratios(scores.start))
+    return Scores(_ratios(scores.emission), _ratios(scores.null), *lengths, scores.null_probability, jumps)

@@ -1,5 +1,9 @@
-"""One direction's share of the training objective."""
+"""One direction's share of the training objective. Equations are numbered as in Ngo Ho and Yvon (2020).
 
+Costs are sums over a batch. A word costs -log(p(word | latent) / p(word)): the paper's cost, less a constant.
+"""
+
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,59 +13,116 @@ from vaealign.lattice.autograd import LogScores, lattice
 from vaealign.scores import Scores
 from vaealign.settings import VaeSettings
 from vaealign.vae.model import mixed
-from vaealign.vae.network import Language, Spelt
+from vaealign.vae.network import Decoder, Language, Spelt
 from vaealign.vae.softmax import Rivals, log_normaliser, word_scores
+
+Costs = dict[str, Tensor]
 
 
 class Terms(NamedTuple):
-    """Sums over the batch, and what the agreement term needs."""
-
-    reconstruction: Tensor  # log p(word | its own latent) / p(word)
-    divergence: Tensor
-    log_likelihood: Tensor  # of the lattice; only the jumps learn from it
+    costs: Costs
     emission: Tensor  # (batch, generated, given): the network's own log ratios
-    links: Tensor  # (batch, generated, given): posteriors, as constants
+    links: Tensor  # (batch, generated, given): posteriors
 
-    def loss(self, opposite_links: Tensor, settings: VaeSettings) -> Tensor:
-        """The emissions learn from the product of the two directions' posteriors."""
-        alignment = (self.links * opposite_links.mT * self.emission).sum() + self.log_likelihood
-        return (
-            settings.kl_weight * self.divergence
-            - settings.reconstruction_weight * self.reconstruction
-            - alignment
+
+class Objective(NamedTuple):
+    """For the direction that is given `encoder`'s language and generates `decoder`'s."""
+
+    encoder: Language
+    decoder: Decoder
+    noise: torch.Generator
+    # For the exact softmax: the given and the generated vocabulary, each as `weighted_bags`.
+    vocabularies: Sequence[tuple[Tensor, Tensor]] = ()
+
+    @property
+    def settings(self) -> VaeSettings:
+        return self.encoder.settings
+
+    def parallel(
+        self, given: Spelt, generated: Spelt, hmm: bool, teacher: Scores | None = None, share: float = 1
+    ) -> Terms:
+        """Equation 3, or if `hmm` 4. `share` is the network's in the emissions, beside a teacher."""
+        encoder, costs = self.encoder, {}
+        state, latent, divergence = encoder(given, self.noise)
+        if self.settings.variational:
+            own = self._decode(encoder.reconstructor, 0, given, latent)
+        vectors, normaliser = self._decode(self.decoder, 1, generated, latent)
+        if self.settings.variational:
+            costs = {"reconstruction": _reconstruction(latent, *own, given), "kl": divergence}
+        emission = word_scores(latent, vectors) - normaliser[:, None]
+        if teacher is None:
+            scores = encoder.untaught_scores(latent, emission, given, generated, hmm)
+        else:
+            assert teacher.jumps is not None and encoder.jumps is not None
+            scores = LogScores(
+                mixed(teacher.emission, emission.detach(), share),
+                torch.from_numpy(teacher.null).log(),
+                given.lengths,
+                generated.lengths,
+                teacher.null_probability,
+                encoder.jumps(state),
+                torch.from_numpy(teacher.jumps.start).log(),
+            )
+        log_likelihood, links = lattice(scores)
+        return Terms(costs | {"alignment": -log_likelihood.sum()}, emission, links)
+
+    def monolingual(self, clean: Spelt, noisy: Spelt | None = None) -> Costs:
+        """Equation 7, or with `noisy` equation 8, which generates the clean sentences by IBM-1."""
+        _, latent, divergence = self.encoder(noisy or clean, self.noise)
+        vectors, normaliser = self._decode(self.encoder.reconstructor, 0, clean, latent)
+        if noisy is None:
+            cost = _reconstruction(latent, vectors, normaliser, clean)
+        else:
+            emission = word_scores(latent, vectors) - normaliser[:, None]
+            cost = -lattice(self.encoder.untaught_scores(latent, emission, noisy, clean, hmm=False))[0].sum()
+        return {"mono_reconstruction": cost, "mono_kl": divergence}
+
+    def against(self, found: Terms, opposite_links: Tensor) -> Costs:
+        """The costs that involve the other direction. It adds the rest of their gradient itself."""
+        opposite = opposite_links.detach().mT
+        if self.settings.taught:
+            # The lattice trains only the jumps; the emissions learn from the product of the posteriors.
+            return {"agreed_emission": -(found.links.detach() * opposite * found.emission).sum()}
+        return disagreement(found.links, opposite) if self.settings.agreement else {}
+
+    def loss(self, costs: Costs) -> Tensor:
+        """In units of the alignment cost."""
+        settings = self.settings
+        alpha, gamma = (
+            weight / settings.alignment_weight
+            for weight in (settings.reconstruction_weight, settings.kl_weight)
         )
+        weights = {"reconstruction": alpha, "kl": gamma, "mono_reconstruction": alpha, "mono_kl": gamma}
+        weights |= dict.fromkeys(("alignment", "agreed_emission"), 1.0)
+        weights |= dict.fromkeys(
+            ("agreement", "null_agreement", "opposite_null_agreement"), settings.agreement
+        )
+        return torch.stack([weights[name] * cost for name, cost in costs.items()]).sum()
+
+    def _decode(self, decoder: Decoder, side: int, words: Spelt, latent: Tensor) -> tuple[Tensor, Tensor]:
+        """The words' vectors, and the softmax's normaliser for each latent. Side 0 is the given one."""
+        vectors = decoder.vectors(words)
+        if self.settings.softmax == "full":
+            rivals = Rivals.fixed(decoder, *self.vocabularies[side])
+        else:
+            rivals = Rivals.from_batch(vectors, words.mask, self.settings.group_pairs)
+        return vectors, log_normaliser(latent, rivals)
 
 
-def terms(
-    networks: tuple[Language, Language], words: tuple[Spelt, Spelt], teacher: Scores, share: float,
-    settings: VaeSettings, noise: torch.Generator,
-) -> Terms:  # fmt: skip
-    """`networks` and `words` have the given side first. `share` is the network's in the emissions."""
-    encoder, given = networks[0], words[0]
-    state = encoder.encode(given, noise)
-    latent, divergence = encoder.sample(state, noise)
-    own, translated = (network.vectors(side) for network, side in zip(networks, words))
-    own_normaliser, normaliser = (
-        log_normaliser(latent, Rivals.from_batch(vectors, side.mask, settings.rival_pairs))
-        for vectors, side in zip((own, translated), words)
-    )
-    reconstruction = (latent * own[..., :-1]).sum(2) + own[..., -1] - own_normaliser
-    emission = word_scores(latent, translated) - normaliser[:, None]
-    assert teacher.jumps is not None
-    scores = LogScores(
-        mixed(teacher.emission, emission.detach(), share),
-        torch.from_numpy(teacher.null).log(),
-        given.lengths,
-        words[1].lengths,
-        teacher.null_probability,
-        encoder.jumps(state),
-        torch.from_numpy(teacher.jumps.start).log(),
-    )
-    log_likelihood, links = lattice(scores)
-    return Terms(
-        (reconstruction * given.mask).sum(),
-        (divergence * given.mask).sum(),
-        log_likelihood.sum(),
-        emission,
-        links.detach(),
-    )
+def disagreement(links: Tensor, opposite: Tensor) -> Costs:
+    """Equation 5, and equation 6 for each direction. Both posteriors are (batch, generated, given).
+
+    A word's links sum to 1 - p(NULL), so equation 6 compares the two directions' sums.
+    """
+    difference = links - opposite
+    return {
+        "agreement": difference.abs().sum(),
+        "null_agreement": difference.sum(2).abs().sum(),
+        "opposite_null_agreement": difference.sum(1).abs().sum(),
+    }
+
+
+def _reconstruction(latent: Tensor, vectors: Tensor, normaliser: Tensor, words: Spelt) -> Tensor:
+    real = slice(latent.shape[1] - vectors.shape[1], None)  # NULL is not reconstructed
+    ratios = (latent[:, real] * vectors[..., :-1]).sum(2) + vectors[..., -1] - normaliser[:, real]
+    return -(ratios * words.mask).sum()

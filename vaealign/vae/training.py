@@ -1,10 +1,10 @@
-"""Training the two directions' VAEs together.
+"""Training the two directions together.
 
-Each direction keeps to one thread, because autograd orders its sums by a counter that each thread has. The
-two meet only in the decoders' gradients, and a sum of two has no order, so timing cannot change the model.
+Each direction keeps to one thread, because autograd orders its sums by a counter that each thread has.
+Their gradients are added in a fixed order, so timing cannot change the model.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import repeat
 from typing import Any, TypeVar
@@ -12,116 +12,96 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 
-from vaealign.corpus.batches import Batch, Ragged, Sentences
 from vaealign.corpus.corpus import Corpus
-from vaealign.corpus.subwords import Subwords
+from vaealign.corpus.units import Units, learn_inventory
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.progress import Progress
-from vaealign.scores import Scorer, Scores
+from vaealign.progress import Progress, Record
+from vaealign.scores import Scorer
 from vaealign.settings import VaeSettings
-from vaealign.vae.adam import Adam
-from vaealign.vae.model import Side, VaeModel, one_torch_thread
-from vaealign.vae.network import Language, Spelt
-from vaealign.vae.objective import Terms, terms
+from vaealign.vae.learner import Learner
+from vaealign.vae.lessons import Lessons
+from vaealign.vae.measures import reconstruction_accuracy
+from vaealign.vae.model import Side, VaeModel
+from vaealign.vae.network import Language
+from vaealign.vae.objective import Objective
+from vaealign.vae.softmax import weighted_bags
+from vaealign.vae.threads import one_torch_thread
 
 Result = TypeVar("Result")
 
 _WARM_UP = 0.05  # of the steps
-_MAX_GRADIENT = 4.0
-_TYPICAL_TOKENS = 40  # in a pair; it only sets the scale of the gradient against its cap
+_RECORDS, _CHECKS = 100, 10  # in a whole training
 
 
-def step_budget(pairs: int, settings: VaeSettings) -> int:
-    """Small corpora need steps, not epochs, and the ceiling bounds the time on large ones."""
-    return settings.steps or min(max(pairs // settings.batch_pairs, settings.min_steps), settings.max_steps)
-
-
-def train_vae(
-    corpus: Corpus, teacher: Scorer, settings: VaeSettings, seed: int, threads: int, progress: Progress
-) -> VaeModel:
-    random, steps = np.random.default_rng(seed), step_budget(corpus.pairs, settings)
-    vocabularies = corpus.source, corpus.target
-    sides = [_untrained(words, settings, random) for words in vocabularies]
-    bags = [side.bags(words) for side, words in zip(sides, vocabularies)]
-    networks = sides[0].network, sides[1].network
-    learners = [_Learner(networks, settings, random), _Learner(networks[::-1], settings, random)]
-    batches = (
-        (tuple(map(Spelt.of, batch, bags)), teacher(batch))
-        for batch in _batches(corpus, steps, settings, random)
-    )
-    with one_torch_thread(), ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
-        workers = first, second if threads > 1 else first
-
-        def both(method: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
-            running = [worker.submit(method, *given) for worker, *given in zip(workers, learners, *arguments)]
-            return map(Future.result, running)
-
-        upcoming = next(batches)
-        for step in range(1, steps + 1):
-            (words, taught), done = upcoming, step / steps
-            scoring = both(_Learner.score, (words, words[::-1]), taught, repeat(min(done, settings.share)))
-            upcoming = next(batches)
-            found = list(scoring)
-            list(both(_Learner.differentiate, found, found[::-1]))
-            cycle = min(done / _WARM_UP, (1 - done + 1 / steps) / (1 - _WARM_UP), 1)
-            list(both(_Learner.update, repeat(cycle * settings.learning_rate)))
-            progress("VAE", step * settings.batch_pairs, steps * settings.batch_pairs)
-    return VaeModel(settings, sides, corpus.tokens / (corpus.tokens + settings.half_trust_tokens))
-
-
-class _Learner:
-    """Scores one direction, and updates the network of its given language, which comes first."""
+class Trainer:
+    """`model` starts untrained, and `run` changes it in place. `monolingual` has the source's text first."""
 
     def __init__(
-        self, networks: tuple[Language, Language], settings: VaeSettings, random: np.random.Generator
-    ) -> None:
-        self._networks, self._settings = networks, settings
-        self._noise = torch.Generator().manual_seed(int(random.integers(2**63)))
-        self._parameters = list(networks[0].parameters())
-        self._optimiser = Adam(self._parameters)
+        self, corpus: Corpus, monolingual: Sequence[Corpus | None], teacher: Scorer | None,
+        settings: VaeSettings, seed: int,
+    ) -> None:  # fmt: skip
+        random = np.random.default_rng(seed)
+        # The corpus's words keep their ids, which the teacher reads.
+        vocabularies = [
+            words.joined(text.source) if text else words
+            for words, text in zip((corpus.source, corpus.target), monolingual)
+        ]
+        sides, self._units = zip(*(_untrained(words, settings, random) for words in vocabularies))
+        self._learners = [_learner(given, generated, random) for given, generated in (sides, sides[::-1])]
+        self._lessons = Lessons(corpus, monolingual, self._units, teacher, settings, random)
+        trust = corpus.tokens / (corpus.tokens + settings.half_trust_tokens) if teacher else 1.0
+        self.model = VaeModel(settings, list(sides), trust)
 
-    def score(self, words: tuple[Spelt, Spelt], teacher: Scores, share: float) -> Terms:
-        return terms(self._networks, words, teacher, share, self._settings, self._noise)
+    def run(self, threads: int, progress: Progress, watch: Callable[[Record, bool], None] | None) -> None:
+        """`watch` gets up to a hundred records, and is told which ten of them are worth slower measures."""
+        settings, steps, lessons = self.model.settings, self._lessons.steps, iter(self._lessons)
+        stage = "VAE" if settings.variational else "network"
+        with one_torch_thread(), ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+            workers = first, second if threads > 1 else first
 
-    def differentiate(self, found: Terms, opposite: Terms) -> None:
-        loss = found.loss(opposite.links, self._settings)
-        torch.autograd.backward(loss / (_TYPICAL_TOKENS * self._settings.batch_pairs))
+            def both(method: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
+                calls = zip(workers, self._learners, *arguments)
+                return map(Future.result, [worker.submit(method, *given) for worker, *given in calls])
 
-    def update(self, rate: float) -> None:
-        torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT, foreach=True)
-        self._optimiser.step(rate)
+            upcoming = next(lessons)
+            for step in range(1, steps + 1):
+                current, done = upcoming, step / steps
+                scoring = both(Learner.score, current, repeat(done))
+                upcoming = next(lessons)
+                found = list(scoring)
+                gradients = list(both(Learner.differentiate, current, found, found[::-1]))
+                cycle = min(done / _WARM_UP, (1 - done + 1 / steps) / (1 - _WARM_UP), 1)
+                rate = settings.learning_rate * (cycle if settings.cycle else 1)
+                list(both(Learner.update, repeat(gradients), repeat(rate)))
+                progress(stage, step * settings.batch_pairs, steps * settings.batch_pairs)
+                if watch and step * _RECORDS % steps < _RECORDS:
+                    checking = step * _CHECKS % steps < _CHECKS
+                    watch(self._record(step, checking), checking)
+
+    def _record(self, step: int, checking: bool) -> Record:
+        record: Record = {"step": step, "epoch": step / self._lessons.steps_per_epoch}
+        for given, direction in enumerate(("forward", "reverse")):
+            record[direction] = self._learners[given].meter.flush()
+            if checking and self.model.settings.variational:
+                network, sample = self.model.sides[given].network, self._lessons.parallel.sample(given)
+                accuracy = reconstruction_accuracy(network, self._units[given], sample)
+                record[direction]["reconstruction_accuracy"] = accuracy
+        return record
 
 
-def _untrained(vocabulary: Vocabulary, settings: VaeSettings, random: np.random.Generator) -> Side:
-    subwords = Subwords.learn(vocabulary, settings.pieces)
-    draws = random.multinomial(settings.rivals, vocabulary.counts / vocabulary.counts.sum())
-    drawn = np.flatnonzero(draws)
-    bags = torch.from_numpy(subwords.bags([vocabulary.words[index] for index in drawn]))
-    log_share = torch.from_numpy(np.log(draws[drawn] / settings.rivals)).float()
-    with torch.random.fork_rng(devices=[]):
+def _untrained(words: Vocabulary, settings: VaeSettings, random: np.random.Generator) -> tuple[Side, Units]:
+    inventory = learn_inventory(words, settings)
+    units = Units(settings.units, inventory, words)
+    shares = units.shares
+    if settings.softmax == "sampled":
+        shares = random.multinomial(settings.rivals, shares) / settings.rivals
+    # The last bits of an orthogonal matrix depend on how many threads made it.
+    with torch.random.fork_rng(devices=[]), one_torch_thread():
         torch.default_generator.manual_seed(int(random.integers(2**63)))
-        return Side(subwords, Language(len(subwords), settings), bags, log_share)
+        return Side(inventory, Language(len(inventory), settings), *weighted_bags(units.bags, shares)), units
 
 
-def _batches(
-    corpus: Corpus, steps: int, settings: VaeSettings, random: np.random.Generator
-) -> Iterator[Batch]:
-    """Endless random batches of similar lengths, from only as much of the corpus as the steps can use."""
-    size = settings.batch_pairs
-    stored = map(corpus.batch, corpus.sample(steps * size / corpus.pairs, random))
-    source, target = (_joined(side) for side in zip(*stored))
-    longest = np.maximum(source.lengths, target.lengths)
-    usable = np.flatnonzero(longest <= max(settings.max_length, np.median(longest)))
-    while True:
-        rows = random.permutation(usable)[: max(len(usable) // size, 1) * size]
-        rows = rows[np.argsort(longest[rows] + 2 * random.random(len(rows)))]
-        for start in random.permutation(range(0, len(rows), size)):
-            group = rows[start : start + size]
-            room = min(len(group), max(1, settings.batch_tokens // longest[group].max()))
-            group = group[: room - room % settings.rival_pairs or room]
-            yield Batch(source.take(group), target.take(group))
-
-
-def _joined(parts: tuple[Sentences, ...]) -> Ragged:
-    ids = np.concatenate([part.ids[part.mask] for part in parts])
-    return Ragged(ids, np.concatenate([part.lengths for part in parts]))
+def _learner(given: Side, generated: Side, random: np.random.Generator) -> Learner:
+    noise = torch.Generator().manual_seed(int(random.integers(2**63)))
+    stored = [(side.rival_bags, side.rival_log_share) for side in (given, generated)]
+    return Learner(Objective(given.network, generated.network.decoder, noise, stored))

@@ -1,0 +1,121 @@
+"""A preset names the stages to train and their settings. This also checks what users change in one."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from vaealign.errors import UsageError
+from vaealign.settings import CountSettings, VaeSettings, check_choice
+
+_Refuse = Callable[[Iterable[str], str], None]
+
+
+@dataclass(frozen=True)
+class Preset:
+    counts: CountSettings | None = None
+    vae: VaeSettings | None = None
+
+
+_ITERATIONS, _CLASSIC_CUT = 5, 1e-4  # GIZA++ also iterates each model five times
+_CLASSIC = CountSettings(
+    apart=True, ibm1_cuts=(_CLASSIC_CUT,) * _ITERATIONS, hmm_cuts=(), sample_cells=2**62, prefixes=(),
+    backoff=0.01, discount=0, leave_out=0, spelling=0, tension=0, null_probability=0.2, jump_words=0,
+)  # fmt: skip
+# docs/vae-paper.md says where these differ from the paper's.
+_PAPER = VaeSettings(
+    taught=False, units="bpe", share=False, epochs=10, pieces=32_000, common_uses=10,
+    embedding=128, layers=2, hidden=64, latent=64, max_jump=150, rivals=4096, rival_pairs=10, dropout=0,
+    reconstruction_weight=10, alignment_weight=50, kl_weight=0.5,
+    ibm1_share=0.25, learning_rate=0.003, table_rate=5, batch_pairs=100, batch_tokens=10_000, max_length=49,
+)  # fmt: skip
+_NEURAL = replace(_PAPER, variational=False, units="word", layers=0)
+
+PRESETS = {
+    "fast": Preset(CountSettings()),
+    "standard": Preset(CountSettings(), VaeSettings()),
+    "ibm1": Preset(_CLASSIC),
+    "hmm": Preset(replace(_CLASSIC, hmm_cuts=_CLASSIC.ibm1_cuts)),
+    "ibm1-nn": Preset(vae=replace(_NEURAL, hmm=False)),
+    "hmm-nn": Preset(vae=_NEURAL),
+    "ibm1-vae": Preset(vae=replace(_PAPER, hmm=False)),
+    "hmm-vae": Preset(vae=_PAPER),
+}
+
+SWITCHES = ("units", "share", "agreement", "denoise", "softmax", "epochs", "steps")  # each has its own option
+_FIXED = ("taught", "variational", "hmm")  # these are what tells the presets apart
+_CLASSIC_SETTINGS = ("tension", "null_probability", "max_jump")
+# The type of each of the other settings that users can change.
+SETTINGS = {
+    field.name: type(field.default) for field in fields(VaeSettings) if field.name not in (*SWITCHES, *_FIXED)
+} | {"tension": float}
+_INPUTS = ("mono_source", "mono_target", "dev", "log", "plot")  # they too suit some presets only
+
+
+def choose_preset(name: str, options: Mapping[str, Any]) -> Preset:
+    """With these switches and settings, where None changes nothing. Refuses any that cannot apply."""
+    check_choice("--preset", name, tuple(PRESETS))
+    for key in options.keys() - {*SWITCHES, *SETTINGS, *_INPUTS}:
+        raise UsageError(f"there is no setting {key!r}; there are {', '.join((*SWITCHES, *SETTINGS))}")
+    preset, given = PRESETS[name], {key: value for key, value in options.items() if value is not None}
+
+    def refuse(keys: Iterable[str], reason: str) -> None:
+        for key in filter(given.__contains__, keys):
+            option = f"--set {key}" if key in SETTINGS else f"--{key.replace('_', '-')}"
+            raise UsageError(f"{option} cannot apply to the {name} preset: {reason}")
+
+    if preset.vae:
+        refuse(["tension"], "it is for ibm1 and hmm")
+        vae = _changed_network(preset.vae, given, refuse)
+        # The VAE's jumps are mixed with its teacher's, so they have one width.
+        return Preset(preset.counts and replace(preset.counts, max_jump=vae.max_jump), vae)
+    assert preset.counts is not None
+    refuse((key for key in given if key not in (*_CLASSIC_SETTINGS, "epochs")), "it trains no network")
+    if not preset.counts.apart:
+        refuse(given, "its count stage is fixed")
+    return Preset(_changed_counts(preset.counts, given, refuse))
+
+
+def _changed_counts(counts: CountSettings, given: dict[str, Any], refuse: _Refuse) -> CountSettings:
+    counts = replace(counts, **{key: given[key] for key in _CLASSIC_SETTINGS if key in given})
+    if not counts.hmm_cuts:
+        refuse(["max_jump"], "IBM-1 has no jumps")
+        if not counts.tension:
+            refuse(["null_probability"], "without tension, NULL is as likely as any word")
+    if epochs := VaeSettings(epochs=given.get("epochs")).epochs:
+        cuts = (_CLASSIC_CUT,) * epochs
+        return replace(counts, ibm1_cuts=cuts, hmm_cuts=counts.hmm_cuts and cuts)
+    return counts
+
+
+def _changed_network(vae: VaeSettings, given: dict[str, Any], refuse: _Refuse) -> VaeSettings:
+    changes = {key: value for key, value in given.items() if key not in _INPUTS}
+    # The preset's own epochs and pieces adapt to a small text; those that are asked for are exact.
+    if "epochs" in given:
+        changes.setdefault("min_steps", 1)
+    if "pieces" in given:
+        changes.setdefault("common_uses", 0)
+    vae = replace(vae, **changes)
+    if not vae.variational:
+        keys = "share mono_source mono_target denoise reconstruction_weight alignment_weight kl_weight"
+        refuse(keys.split(), "it has no latent variable and reconstructs nothing; use ibm1-vae or hmm-vae")
+    if not vae.hmm:
+        refuse(["max_jump", "null_probability", "ibm1_share"], "in IBM-1, every word and NULL is as likely")
+    if vae.taught:
+        refuse(["units"], "it learns from the count stage, so it aligns words, as bags of pieces")
+        refuse(["agreement"], "it already trains on the product of the two directions' posteriors")
+        refuse(["denoise", "null_probability", "ibm1_share"], "it is an HMM with the count stage's NULL")
+    else:
+        refuse(["neural_share", "half_trust_tokens"], "it has no count stage to mix with")
+    if vae.units != "bpe":
+        refuse(["common_uses"], "it limits the pieces of --units bpe")
+    if not vae.denoise:
+        refuse(["word_drop", "shuffle"], "it sets the noise of --denoise, which is not given")
+    elif not given.keys() & {"mono_source", "mono_target"}:
+        refuse(["denoise"], "it needs text from --mono-source or --mono-target")
+    if vae.softmax == "full":
+        refuse(["rivals", "rival_pairs"], "--softmax full takes no sample")
+    if vae.steps:
+        refuse(["epochs", "min_steps", "max_steps"], "--steps already sets the length of training")
+    if vae.epochs:
+        refuse(["max_steps"], "epochs set the length of training; use --steps")
+    return vae

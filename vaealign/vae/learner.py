@@ -1,0 +1,60 @@
+"""One direction's work in a training step."""
+
+import torch
+from torch import Tensor, nn
+
+from vaealign.errors import VaealignError
+from vaealign.vae.adam import Adam
+from vaealign.vae.lessons import Lesson
+from vaealign.vae.measures import Meter
+from vaealign.vae.objective import Objective, Terms
+
+Gradients = dict[Tensor, Tensor]
+
+_MAX_GRADIENT = 4.0
+_TYPICAL_TOKENS = 40  # in a pair; it only sets the scale of the gradient against its cap
+
+
+class Learner:
+    """Scores one direction, and updates the network of its given language."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective, self._settings = objective, objective.settings
+        self._own: list[Tensor] = list(objective.encoder.parameters())
+        self._tables = {
+            part.weight for part in objective.encoder.children() if isinstance(part, nn.EmbeddingBag)
+        }
+        self._optimiser = Adam()
+        self.meter = Meter()
+
+    def score(self, lesson: Lesson, done: float) -> Terms:
+        """`done` is the share of the training that this step completes."""
+        hmm, share = done > self._settings.ibm1_share, min(done, self._settings.neural_share)
+        found = self._objective.parallel(lesson.given, lesson.generated, hmm, lesson.teacher, share)
+        if lesson.monolingual:
+            found.costs.update(self._objective.monolingual(*lesson.monolingual))
+        return found
+
+    def differentiate(self, lesson: Lesson, found: Terms, opposite: Terms) -> Gradients:
+        costs = found.costs | self._objective.against(found, opposite.links)
+        self.meter.add(costs, *lesson.sizes)
+        loss = self._objective.loss(costs) / (_TYPICAL_TOKENS * self._settings.batch_pairs)
+        weights = [*self._own, self._objective.decoder.weight]
+        gradients = torch.autograd.grad(loss, weights, allow_unused=True)
+        return {weight: gradient for weight, gradient in zip(weights, gradients) if gradient is not None}
+
+    def update(self, parts: list[Gradients], rate: float) -> None:
+        """`parts` are both directions' gradients, which meet in a shared decoder."""
+        totals: Gradients = {}
+        for weight in self._own:
+            if found := [part[weight] for part in parts if weight in part]:
+                total = sum(found[1:], found[0])
+                totals[weight] = total.coalesce() if total.is_sparse else total
+        values = [total.values() if total.is_sparse else total for total in totals.values()]
+        norm = torch.nn.utils.get_total_norm(values, foreach=True)
+        if not norm.isfinite():
+            raise VaealignError("training diverged; lower the rate with --set learning_rate=RATE")
+        clipping = (_MAX_GRADIENT / (norm + 1e-6)).clamp(max=1)
+        for weight, total in totals.items():
+            factor = self._settings.table_rate if weight in self._tables else 1
+            self._optimiser.step(weight, total * clipping, rate * factor)

@@ -1,0 +1,69 @@
+"""What each training step learns from, and how many steps there are."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vaealign.corpus.batches import Batch, Sentences
+from vaealign.corpus.corpus import Corpus
+from vaealign.corpus.units import Units
+from vaealign.scores import Scorer, Scores
+from vaealign.settings import VaeSettings
+from vaealign.vae.batches import Batches, noised
+from vaealign.vae.measures import Size
+from vaealign.vae.network import Spelt
+
+
+class Lesson(NamedTuple):
+    """For one direction."""
+
+    given: Spelt
+    generated: Spelt
+    teacher: Scores | None
+    monolingual: list[Spelt]  # none, or sentences of the given language and perhaps their noisy copies
+    sizes: list[Size]  # of the given, the generated and any monolingual text
+
+
+def step_budget(pairs: int, settings: VaeSettings) -> int:
+    """Without epochs. Small corpora need steps, and the ceiling bounds the time on large ones."""
+    return settings.steps or min(max(pairs // settings.batch_pairs, settings.min_steps), settings.max_steps)
+
+
+class Lessons:
+    """Endless forward and reverse lessons. `monolingual` and `units` have the source's item first."""
+
+    def __init__(
+        self, corpus: Corpus, monolingual: Sequence[Corpus | None], units: Sequence[Units],
+        teacher: Scorer | None, settings: VaeSettings, random: np.random.Generator,
+    ) -> None:  # fmt: skip
+        self._units, self._teacher, self._settings, self._random = units, teacher, settings, random
+        size, self.steps = settings.batch_pairs, step_budget(corpus.pairs, settings)
+        epochs = None if settings.steps else settings.epochs
+        wanted = corpus.pairs if epochs else self.steps * size
+        self.parallel = Batches(corpus, units, wanted, settings, random)
+        self.steps_per_epoch = self.parallel.per_pass * max(corpus.pairs / wanted, 1)
+        if epochs:
+            self.steps = max(epochs * self.parallel.per_pass, settings.min_steps)
+        self._monolingual = [
+            iter(Batches(text, [side], self.steps * size, settings, random)) if text else None
+            for text, side in zip(monolingual, units)
+        ]
+
+    def __iter__(self) -> Iterator[list[Lesson]]:
+        for batch in self.parallel:
+            words = [Spelt.of(sentences, units.bags) for sentences, units in zip(batch, self._units)]
+            taught = self._teacher(Batch(*batch)) if self._teacher else (None, None)
+            sizes, lessons = list(map(Size.of, batch, self._units)), []
+            for given, generated in ((0, 1), (1, 0)):
+                units, extra = self._units[given], self._extra(given)
+                spelt = [Spelt.of(sentences, units.bags) for sentences in extra]
+                measured = [sizes[given], sizes[generated], *(Size.of(clean, units) for clean in extra[:1])]
+                lessons.append(Lesson(words[given], words[generated], taught[given], spelt, measured))
+            yield lessons
+
+    def _extra(self, side: int) -> list[Sentences]:
+        if (batches := self._monolingual[side]) is None:
+            return []
+        [clean] = next(batches)
+        return [clean, noised(clean, self._settings, self._random)] if self._settings.denoise else [clean]

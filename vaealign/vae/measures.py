@@ -1,0 +1,60 @@
+"""What training reports about itself."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from vaealign.corpus.batches import Sentences
+from vaealign.corpus.units import Units
+from vaealign.vae.network import Language, Spelt
+from vaealign.vae.objective import Costs
+from vaealign.vae.softmax import Rivals, likeliest, weighted_bags
+
+
+class Size(NamedTuple):
+    """Of a batch's text."""
+
+    tokens: int
+    surprisal: float  # -log p(text) under the unigram, which the objective's ratios leave out
+
+    @classmethod
+    def of(cls, sentences: Sentences, units: Units) -> "Size":
+        ids = sentences.ids[sentences.mask]
+        return cls(len(ids), float(-np.log(units.shares[ids]).sum()))
+
+
+class Meter:
+    """The means of one direction's costs, for each token."""
+
+    def __init__(self) -> None:
+        self._sums: dict[str, float] = defaultdict(float)
+        self._tokens: dict[str, int] = defaultdict(int)
+
+    def add(self, costs: Costs, given: Size, generated: Size, monolingual: Size | None = None) -> None:
+        texts = {
+            "reconstruction": given,
+            "kl": given,
+            "mono_reconstruction": monolingual,
+            "mono_kl": monolingual,
+        }
+        texts |= dict.fromkeys(("alignment", "agreement", "null_agreement"), generated)
+        for name, text in texts.items():
+            if text and name in costs:
+                likelihood = name.endswith(("reconstruction", "alignment"))
+                self._sums[name] += costs[name].item() + likelihood * text.surprisal
+                self._tokens[name] += text.tokens
+
+    def flush(self) -> dict[str, float]:
+        """Since the last call."""
+        return {name: self._sums.pop(name) / self._tokens.pop(name) for name in list(self._sums)}
+
+
+@torch.inference_mode()
+def reconstruction_accuracy(network: Language, units: Units, sentences: Sentences) -> float:
+    """The share of the tokens that are the likeliest of all units, given their own mean latent (Table 7)."""
+    words = Spelt.of(sentences, units.bags)
+    latent = network(words).latent[:, -words.mask.shape[1] :][words.mask]
+    guesses = likeliest(latent, Rivals.fixed(network.reconstructor, *weighted_bags(units.bags, units.shares)))
+    return float(np.mean(np.flatnonzero(units.shares)[guesses.numpy()] == sentences.ids[sentences.mask]))
