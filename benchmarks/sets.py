@@ -22,12 +22,17 @@ class Cost(NamedTuple):
         return Cost(self.wall + other.wall, self.cpu + other.cpu, max(self.megabytes, other.megabytes))
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
+def data_parser(description: str | None) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(description=description)
     default = Path(__file__).resolve().parents[2] / "shared" / "data"
     arguments.add_argument("--data", type=Path, default=default, help="the folder that holds `unpack`")
-    arguments.add_argument("--presets", nargs="+", default=["fast", "standard"])
     arguments.add_argument("--pairs", type=int, default=100_000, help="training pairs to keep of each set")
+    return arguments
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = data_parser(description)
+    arguments.add_argument("--presets", nargs="+", default=["fast", "standard"])
     return arguments
 
 
