@@ -8,9 +8,9 @@ from vaealign import metrics
 from vaealign.aligner import Aligner
 from vaealign.corpus.corpus import Corpus
 from vaealign.errors import VaealignError
-from vaealign.formats.bitext import Files, Pairs, read_pairs
+from vaealign.formats.bitext import Files, Pairs, read_pairs, token_counts
 from vaealign.formats.gold import read_gold
-from vaealign.formats.text import PathLike, display_name, split_tokens
+from vaealign.formats.text import PathLike, display_name
 from vaealign.links import Gold, check_range
 from vaealign.progress import Record
 from vaealign.settings import Decoding
@@ -32,7 +32,7 @@ class DevSet:
             raise VaealignError(
                 f"{gold_name} has gold for {len(self.gold)} lines but {name} has {len(pairs)}"
             )
-        lengths = [(len(split_tokens(source)), len(split_tokens(target))) for source, target in pairs]
+        lengths = token_counts(pairs)
         check_range(enumerate((pair.possible for pair in self.gold), 1), lengths, f"{gold_name}, pair")
 
     def error_rate(self, aligner: Aligner, direction: str) -> float:

@@ -72,9 +72,9 @@ def train(
 def _monolingual(text: Monolingual, side: int, corpus: Corpus, threads: int, progress: Progress) -> Corpus:
     """As the source of a corpus. `side` is its language's place in `corpus`."""
     if isinstance(text, str | os.PathLike):
-        text = Corpus(OneSide(bitext=text), threads=threads, progress=progress)
+        text = as_corpus(OneSide(bitext=text), threads, progress)
     elif not isinstance(text, Corpus):
-        text = Corpus(((sentence, sentence) for sentence in text), threads=threads, progress=progress)
+        text = as_corpus(((sentence, sentence) for sentence in text), threads, progress)
     if not text.pairs:
         raise VaealignError(f"{text.name}: the monolingual text has no words")
     languages = (corpus.target, corpus.source) if side else (corpus.source, corpus.target)

@@ -11,10 +11,10 @@ import click
 from vaealign import metrics
 from vaealign.cli import options
 from vaealign.errors import UsageError, VaealignError
-from vaealign.formats.bitext import Files
+from vaealign.formats.bitext import Files, token_counts
 from vaealign.formats.gold import read_gold
 from vaealign.formats.pharaoh import read_links
-from vaealign.formats.text import STDIN, check_one_stdin, display_name, split_tokens
+from vaealign.formats.text import STDIN, check_one_stdin, display_name
 from vaealign.links import Gold, check_range, fit_better_swapped, swapped
 
 Line = TypeVar("Line")
@@ -109,10 +109,7 @@ def score(
     report: dict[str, Any] = {key: getattr(result, key) for key in _LABELS[""]} | result._asdict()
     if source is not None:
         files = Files(source, target, encoding=encoding)
-        lengths = [
-            (len(split_tokens(one)), len(split_tokens(other)))
-            for _, (one, other) in scored(files, str(files))
-        ]
+        lengths = token_counts(pair for _, pair in scored(files, str(files)))
         for path, found in alignments.items():
             check_range(found, lengths, f"{display_name(path)}, line")
         check_range(enumerate((pair.possible for pair in gold), 1), lengths, f"{gold_name}, pair")

@@ -60,10 +60,8 @@ def emissions(
     hidden, keys = np.zeros((2, width), np.float32), np.empty((2, width), np.uint64)
     scratch = _Scratch(counts, counts.view(np.uint32), margins[0], margins[1], hidden, keys[0], keys[1])
     forward, reverse = np.empty_like(base), np.empty_like(base)
-    backoff, discount = (
-        np.float32(settings.backoff),
-        np.float32(max(settings.discount, 1e-20)),
-    )  # 0 / 0 is no count
+    backoff = np.float32(settings.backoff)
+    discount = np.float32(max(settings.discount, 1e-20))  # or a count of 0 would give 0 / 0
     _emissions(batch, levels, *stems, base, own, backoff, discount, scratch, forward, reverse)
     return forward, reverse
 

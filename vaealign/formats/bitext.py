@@ -92,6 +92,10 @@ def read_pairs(pairs: Pairs, skip_long: bool = False) -> Iterator[tuple[str, str
         yield pair
 
 
+def token_counts(pairs: Iterable[tuple[str, str]]) -> list[tuple[int, int]]:
+    return [(len(split_tokens(source)), len(split_tokens(target))) for source, target in pairs]
+
+
 def _excess(line: str) -> str | None:
     if len(line) > MAX_LINE_CHARACTERS:
         return f"over the limit of {MAX_LINE_CHARACTERS:,} characters"
