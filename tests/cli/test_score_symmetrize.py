@@ -34,6 +34,12 @@ def test_a_stray_blank_line_in_the_gold_cannot_choose_the_lines(cli):
     assert figures(cli, "--gold", gold, gold, "--first")["aer"] == 0
 
 
+def test_an_empty_path_is_not_skipped(cli):
+    gold = cli.write("gold", "0-0\n")
+    for links in ([""], [gold, "--reverse", ""]):
+        assert "cannot read" in cli.fails("score", "--gold", gold, *links)
+
+
 def test_score_stops_at_swapped_gold(cli):
     files = ["--gold", cli.write("gold", STAIRS_SWAPPED), cli.write("links", STAIRS)]
     assert "--swap" in cli.fails("score", *files)

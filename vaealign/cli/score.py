@@ -95,7 +95,7 @@ def score(
         return kept
 
     alignments = {}
-    for path in filter(None, (links, reverse)):
+    for path in [links] if reverse is None else [links, reverse]:
         name = display_name(path)
         found = scored(read_links(path, encoding), name)
         if swap is None and fit_better_swapped((one, pair.possible) for (_, one), pair in zip(found, gold)):
