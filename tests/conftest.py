@@ -8,6 +8,7 @@ import torch
 from hypothesis import settings
 
 import vaealign
+from vaealign.links import Gold
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -36,6 +37,24 @@ def fast():
 @pytest.fixture(scope="session")
 def standard():
     return vaealign.train(EXAMPLE, steps=100)
+
+
+@pytest.fixture(scope="session")
+def styled_gold(fast):
+    """A convention that no text shows: a sentence's last word also links to the other's full stop."""
+    found = (
+        {*links, (len(source.split()) - 2, len(target.split()) - 1)}
+        for links, (source, target) in zip(fast.align(PAIRS), PAIRS)
+    )
+    return [Gold(links, links) for links in found]
+
+
+@pytest.fixture(scope="session")
+def taught(fast, styled_gold):
+    """`fast`, tuned on the first 50 pairs of that gold."""
+    aligner, estimate = vaealign.tune_on_gold(fast, PAIRS[:50], styled_gold[:50])
+    assert estimate.kept
+    return aligner
 
 
 @pytest.fixture(params=["fast", "standard"])

@@ -23,8 +23,11 @@ def test_light_commands_import_nothing_heavy(cli):
         assert not imported(cli, *arguments) & {"numpy", "numba", "torch"}
 
 
-def test_fast_does_not_import_torch(cli):
-    assert "torch" not in imported(cli, "train", *EXAMPLE_SIDES, "--preset", "fast") | imported(cli, "align")
+def test_fast_does_not_import_torch(cli, taught):
+    modules = imported(cli, "train", *EXAMPLE_SIDES, "--preset", "fast") | imported(cli, "align")
+    modules |= imported(cli, "tune")
+    taught.save(cli.folder / "vaealign.model")
+    assert "torch" not in modules | imported(cli, "align")
 
 
 @pytest.mark.parametrize("name", group.commands)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import vaealign
-from tests.conftest import PAIRS, ROOT
+from tests.conftest import PAIRS, ROOT, pharaoh
 from vaealign import VaealignError, store
+from vaealign.loglinear.decoder import LogLinear
+from vaealign.loglinear.scorer import Network
 
 
 def contents(folder):
@@ -39,6 +41,36 @@ def test_released_formats_still_open_and_save_again(name, tmp_path):
     for model in (folder, tmp_path):
         [found] = vaealign.load(model).posteriors([expected["pair"]])
         np.testing.assert_allclose(found, expected["posteriors"], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["format-3/tuned", "format-3/tuned-on-gold"])
+def test_released_decoders_still_give_their_links(name, tmp_path):
+    folder = ROOT / "tests/models" / name
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    vaealign.load(folder).save(tmp_path)
+    for model in (folder, tmp_path):
+        for decoder in ("loglinear", None):
+            links = vaealign.load(model).align(expected["pairs"], vaealign.Decoding(decoder))
+            assert pharaoh(links).splitlines() == expected[decoder or "default"]
+
+
+def test_a_stored_decoder_may_lack_a_later_feature(taught):
+    stored, tensors = taught.model.loglinear.manifest(), taught.model.loglinear.tensors()
+    del stored["weights"]["distance"]
+    assert LogLinear.from_stored(stored, tensors).manifest()["weights"] == stored["weights"] | {"distance": 0}
+    stored["weights"]["unheard_of"] = 1
+    with pytest.raises(ValueError, match="do not fit the features"):
+        LogLinear.from_stored(stored, tensors)
+
+
+@pytest.mark.parametrize("field", Network._fields)
+def test_a_link_scorer_is_checked_even_under_a_good_checksum(taught, tmp_path, field):
+    decoder = taught.model.loglinear
+    networks = [each._replace(**{field: getattr(each, field)[1:]}) for each in decoder.scorer.networks]
+    decoder = replace(decoder, scorer=replace(decoder.scorer, networks=networks))
+    store.save(replace(taught.model, loglinear=decoder), tmp_path)
+    with pytest.raises(VaealignError, match="is damaged"):
+        vaealign.load(tmp_path)
 
 
 def test_saving_replaces_the_model_and_nothing_else(fast, standard, tmp_path):
@@ -90,7 +122,7 @@ def test_damaged_files(fast, tmp_path, pattern, damage):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format_version=3, stages=None), "format 3, newer .* upgrade"),
+        (lambda manifest: manifest.update(format_version=4, stages=None), "format 4, newer .* upgrade"),
         (lambda manifest: manifest.update(format_version=0), "damaged"),
         (lambda manifest: manifest["stages"]["counts"].update(backoff=1), "damaged.*checksum"),
         (lambda manifest: manifest["corpus"].update(paths=7), "damaged"),

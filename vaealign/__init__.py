@@ -3,8 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
-__all__ = ["Aligner", "Corpus", "Decoding", "Files", "UsageError", "VaealignError", "load", "train"]
+__version__ = "0.3.0"
+__all__ = [
+    "Aligner",
+    "Corpus",
+    "Decoding",
+    "Files",
+    "UsageError",
+    "VaealignError",
+    "load",
+    "train",
+    "tune",
+    "tune_on_gold",
+]
 
 if TYPE_CHECKING:
     from vaealign.aligner import Aligner, load
@@ -13,6 +24,7 @@ if TYPE_CHECKING:
     from vaealign.formats.bitext import Files
     from vaealign.settings import Decoding
     from vaealign.training import train
+    from vaealign.tuning import tune, tune_on_gold
 else:
     _HOMES = {
         "Aligner": "aligner",
@@ -23,6 +35,8 @@ else:
         "VaealignError": "errors",
         "load": "aligner",
         "train": "training",
+        "tune": "tuning",
+        "tune_on_gold": "tuning",
     }
 
     def __getattr__(name):

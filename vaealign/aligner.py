@@ -1,6 +1,7 @@
 """Aligning text with a trained model."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -14,7 +15,8 @@ from vaealign.decode import decode, link_posteriors
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import Pairs
 from vaealign.formats.text import PathLike
-from vaealign.links import Links
+from vaealign.links import Links, swapped
+from vaealign.loglinear.decoder import LogLinear
 from vaealign.model import Model
 from vaealign.progress import Progress, silent
 from vaealign.scores import Scores
@@ -22,6 +24,8 @@ from vaealign.settings import DEFAULT_MODEL, DIRECTIONS, Decoding, check_choice
 from vaealign.threads import thread_count
 
 Result = TypeVar("Result")
+_Job = Callable[[Batch], list[Result]]
+_Sides = tuple[Vocabulary, Vocabulary]
 
 _DEFAULT_DECODING = Decoding()
 
@@ -40,9 +44,9 @@ class Aligner:
     def __init__(self, model: Model, threads: int | None = None, progress: Progress = silent) -> None:
         self.model, self.threads, self.progress = model, thread_count(threads), progress
 
-    def save(self, folder: PathLike = DEFAULT_MODEL) -> None:
-        """Replace any model in `folder`, once the new one is whole."""
-        store.save(self.model, folder)
+    def save(self, folder: PathLike = DEFAULT_MODEL, *, force: bool = False) -> None:
+        """Replace any model in `folder`, once the new one is whole. Losing a tuning on gold needs `force`."""
+        store.save(self.model, folder, force)
 
     def training_corpus(self) -> Corpus:
         """Read the training files again; an error if they moved or changed."""
@@ -58,7 +62,10 @@ class Aligner:
         self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
     ) -> Iterator[Links]:
         """Like `align`, in memory that does not grow with the number of pairs."""
-        results = self._map(lambda forward, reverse: decode(forward, reverse, decoding), text, swap)
+        if decoding.decoder == "loglinear" or (decoding == _DEFAULT_DECODING and self.model.tuned_on_gold):
+            results = self._map(self._searching, text, swap)
+        else:
+            results = self._map(partial(self._scoring, partial(decode, decoding=decoding)), text, swap)
         return (links or [] for links in results)
 
     def posteriors(
@@ -73,39 +80,51 @@ class Aligner:
             )
             return [matrix[:rows, :columns].copy() for matrix, rows, columns in padded]
 
-        results = self._map(matrices, text, swap)
+        results = self._map(partial(self._scoring, matrices), text, swap)
         return (np.zeros((0, 0), np.float32) if matrix is None else matrix for matrix in results)
 
-    def _map(
-        self, function: Callable[[Scores, Scores], list[Result]], text: Pairs | Corpus, swap: bool | None
-    ) -> Iterator[Result | None]:
-        corpus = as_corpus(text, self.threads, self.progress)
+    def sides(self, corpus: Corpus, swap: bool | None) -> _Sides:
+        """The corpus's vocabularies, in the model's order."""
+        sides = corpus.source, corpus.target
         if swap is None:
             remedy = "pass --swap if that is so, or --no-swap if it is not"
-            check_not_swapped(
-                (self.model.source, self.model.target), (corpus.source, corpus.target), corpus.name, remedy
-            )
-        sides = (corpus.target, corpus.source) if swap else (corpus.source, corpus.target)
+            check_not_swapped((self.model.source, self.model.target), sides, corpus.name, remedy)
+        return sides[::-1] if swap else sides
+
+    def _scoring(
+        self, function: Callable[[Scores, Scores], list[Result]], sides: _Sides, swap: bool
+    ) -> _Job[Result]:
         scorer = self.model.scorer(*sides)
+        return lambda batch: function(*(reversed(scorer(batch.swapped())) if swap else scorer(batch)))
 
-        def run(batch: Batch) -> list[Result]:
-            return function(*(reversed(scorer(batch.swapped())) if swap else scorer(batch)))
+    def _searching(self, sides: _Sides, swap: bool) -> _Job[Links]:
+        search = (self.model.loglinear or LogLinear()).decoder(self.model.witness(*sides))
+        return (
+            (lambda batch: [sorted(swapped(links)) for links in search(batch.swapped())]) if swap else search
+        )
 
+    def _map(
+        self, prepare: Callable[[_Sides, bool], _Job[Result]], text: Pairs | Corpus, swap: bool | None
+    ) -> Iterator[Result | None]:
+        corpus = as_corpus(text, self.threads, self.progress)
+        job = prepare(self.sides(corpus, swap), bool(swap))
         with self.model.threaded():
             yield from corpus.map_lines(
-                run, self.threads, lambda done: self.progress("aligning", done, corpus.lines)
+                job, self.threads, lambda done: self.progress("aligning", done, corpus.lines)
             )
 
 
-def check_not_swapped(
-    languages: tuple[Vocabulary, Vocabulary], sides: tuple[Vocabulary, ...], name: str, remedy: str
-) -> None:
-    """Raises if the words of a text's one or two sides clearly belong to the opposite languages."""
+def seems_swapped(languages: _Sides, sides: tuple[Vocabulary, ...]) -> bool:
+    """Whether the words of a text's one or two sides clearly belong to the opposite languages."""
     straight, crossed = (
         sum(map(Vocabulary.log_likelihood, order, sides)) for order in (languages, languages[::-1])
     )
     tokens = sum(side.counts.sum() for side in sides)
-    if crossed - straight > max(_SWAP_GAIN * tokens, _SWAP_EVIDENCE):
+    return bool(crossed - straight > max(_SWAP_GAIN * tokens, _SWAP_EVIDENCE))
+
+
+def check_not_swapped(languages: _Sides, sides: tuple[Vocabulary, ...], name: str, remedy: str) -> None:
+    if seems_swapped(languages, sides):
         raise VaealignError(
             f"{name}: the words fit the model far better with source and target exchanged; {remedy}"
         )

@@ -39,8 +39,8 @@ def by_word(links: Array, forward: Scores, reverse: Scores) -> Array:
 def decode(forward: Scores, reverse: Scores, decoding: Decoding) -> list[Links]:
     """Each pair's (source, target) links, sorted."""
     threshold = DEFAULT_THRESHOLD if decoding.threshold is None else decoding.threshold
-    if decoding.decoder == "posterior" and decoding.direction == "both" and decoding.heuristic is None:
-        return _listed(link_posteriors(forward, reverse, "both") > threshold)
+    if decoding.decoder != "viterbi" and decoding.direction == "both" and decoding.heuristic is None:
+        return listed(link_posteriors(forward, reverse, "both") > threshold)
 
     def one_way(scores: Scores) -> Array:
         """(batch, generated, given), true at each word's link."""
@@ -51,16 +51,16 @@ def decode(forward: Scores, reverse: Scores, decoding: Decoding) -> list[Links]:
 
     found = []
     if decoding.direction != "reverse":
-        found.append(_listed(by_word(one_way(forward).transpose(0, 2, 1), forward, reverse)))
+        found.append(listed(by_word(one_way(forward).transpose(0, 2, 1), forward, reverse)))
     if decoding.direction != "forward":
-        found.append(_listed(by_word(one_way(reverse), forward, reverse)))
+        found.append(listed(by_word(one_way(reverse), forward, reverse)))
     if len(found) == 1:
         return found[0]
     heuristic = decoding.heuristic or DEFAULT_HEURISTIC
     return [symmetrize(set(one), set(other), heuristic) for one, other in zip(*found)]
 
 
-def _listed(linked: Array) -> list[Links]:
+def listed(linked: Array) -> list[Links]:
     """From a (batch, source, target) mask. Pairs share their tuples, as making one a link holds the GIL."""
     pairs, cells = np.divmod(np.flatnonzero(linked), linked[0].size)
     used = np.flatnonzero(linked.any(0))

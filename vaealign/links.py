@@ -15,6 +15,9 @@ class Gold(NamedTuple):
     sure: set[Link]
     possible: set[Link]
 
+    def swapped(self) -> "Gold":
+        return Gold(swapped(self.sure), swapped(self.possible))
+
 
 def swapped(links: Iterable[Link]) -> set[Link]:
     return {(target, source) for source, target in links}
@@ -36,7 +39,8 @@ def check_range(lines: Iterable[tuple[int, set[Link]]], lengths: list[tuple[int,
     for (number, links), (sources, targets) in zip(lines, lengths):
         for source, target in sorted(links):
             if source >= sources or target >= targets:
+                size = f"of {sources} source and {targets} target tokens"
                 raise VaealignError(
                     f"{place} {number}: link {source}-{target}, counted from 0, is outside "
-                    f"a pair of {sources} source and {targets} target tokens"
+                    f"a pair {size if sources and targets else 'with an empty side'}"
                 )

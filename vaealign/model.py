@@ -11,6 +11,8 @@ from vaealign.counts.model import CountModel
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import Files
 from vaealign.formats.text import STDIN
+from vaealign.loglinear.decoder import LogLinear
+from vaealign.loglinear.evidence import Witness
 from vaealign.progress import Progress
 from vaealign.scores import Scorer
 
@@ -70,6 +72,11 @@ class Model:
     target: Vocabulary
     counts: CountModel | None
     vae: "VaeModel | None"
+    loglinear: LogLinear | None = None  # once it is tuned
+
+    @property
+    def tuned_on_gold(self) -> bool:
+        return self.loglinear is not None and self.loglinear.scorer is not None
 
     def scorer(self, source: Vocabulary, target: Vocabulary) -> Scorer:
         """The last stage's scorer, for batches whose ids number these words."""
@@ -78,6 +85,10 @@ class Model:
             return self.vae.scorer(source, target, counted)
         assert counted is not None
         return counted
+
+    def witness(self, source: Vocabulary, target: Vocabulary) -> Witness:
+        """What the log-linear decoder reads, for the same batches."""
+        return Witness(self.scorer(source, target), (self.source, self.target), (source, target))
 
     def threaded(self) -> AbstractContextManager[None]:
         """To be held while several threads score a batch each."""

@@ -7,33 +7,18 @@ from dataclasses import dataclass
 from vaealign import metrics
 from vaealign.aligner import Aligner
 from vaealign.corpus.corpus import Corpus
-from vaealign.errors import VaealignError
-from vaealign.formats.bitext import Files, Pairs, read_pairs, token_counts
-from vaealign.formats.gold import read_gold
-from vaealign.formats.text import PathLike, display_name
-from vaealign.links import Gold, check_range
+from vaealign.formats.bitext import Pairs
+from vaealign.labelled import GoldSource, Labelled
 from vaealign.progress import Record
 from vaealign.settings import Decoding
 
 log = logging.getLogger(__name__)
 
 
-class DevSet:
-    """A text and its gold links, which are checked against it."""
-
-    def __init__(self, text: Pairs, gold: PathLike | list[Gold]) -> None:
-        name, encoding = (str(text), text.encoding) if isinstance(text, Files) else ("the dev text", "utf-8")
-        pairs = list(read_pairs(text))
-        self.text = Corpus(pairs)
-        self.text.name = name
-        gold_name = "the dev gold" if isinstance(gold, list) else display_name(gold)
-        self.gold = gold if isinstance(gold, list) else read_gold(gold, encoding=encoding)
-        if len(self.gold) != len(pairs):
-            raise VaealignError(
-                f"{gold_name} has gold for {len(self.gold)} lines but {name} has {len(pairs)}"
-            )
-        lengths = token_counts(pairs)
-        check_range(enumerate((pair.possible for pair in self.gold), 1), lengths, f"{gold_name}, pair")
+class DevSet(Labelled):
+    def __init__(self, text: Pairs | Corpus, gold: GoldSource) -> None:
+        super().__init__(text, gold, "dev")
+        self.check()
 
     def error_rate(self, aligner: Aligner, direction: str) -> float:
         return metrics.score(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from vaealign.errors import UsageError
-from vaealign.settings import CountSettings, VaeSettings, check_choice
+from vaealign.settings import CountSettings, TuneSettings, VaeSettings, check_choice
 
 _Refuse = Callable[[Iterable[str], str], None]
 
@@ -49,6 +49,21 @@ SETTINGS = {
     field.name: type(field.default) for field in fields(VaeSettings) if field.name not in (*SWITCHES, *_FIXED)
 } | {"tension": float}
 _INPUTS = ("mono_source", "mono_target", "dev", "log", "plot")  # they too suit some presets only
+
+# The ways to tune with no gold.
+RECIPES = {"anchored": TuneSettings(), "slides": TuneSettings(start="slides", pull=0, scaled=False)}
+TUNE_SETTINGS = {field.name: type(field.default) for field in fields(TuneSettings) if field.name != "noise"}
+
+
+def choose_recipe(name: str, options: Mapping[str, Any]) -> TuneSettings:
+    """With these settings, where None changes nothing."""
+    check_choice("--recipe", name, tuple(RECIPES))
+    for key in options.keys() - {"noise", *TUNE_SETTINGS}:
+        raise UsageError(f"there is no setting {key!r}; there are noise, {', '.join(TUNE_SETTINGS)}")
+    given = {key: value for key, value in options.items() if value is not None}
+    if given.get("sampler") == "exact" and "samples" in given:
+        raise UsageError("--set samples cannot apply to the exact sampler")
+    return replace(RECIPES[name], **given)
 
 
 def choose_preset(name: str, options: Mapping[str, Any]) -> Preset:

@@ -28,6 +28,7 @@ class Scores(NamedTuple):
     jumps: Jumps | None = None  # None: IBM-1
     tension: float = 0.0  # IBM-1's prior is exp(-tension * distance from the diagonal)
     word_sizes: Ints | None = None  # if positions are pieces, (batch, given word): how many; 0 in the padding
+    teacher: "Scores | None" = None  # the earlier stage's, if these are mixed with them
 
     @property
     def given_words(self) -> Ints:

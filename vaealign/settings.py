@@ -8,6 +8,7 @@ from vaealign.errors import UsageError
 
 DEFAULT_MODEL = "vaealign.model"
 DEFAULT_PRESET = "standard"
+DEFAULT_RECIPE = "anchored"
 DEFAULT_SEED = 0
 DEFAULT_THRESHOLD = 0.5
 DEFAULT_HEURISTIC = "grow-diag-final-and"
@@ -15,11 +16,15 @@ DEFAULT_HEURISTIC = "grow-diag-final-and"
 # A pair's lattice takes memory in proportion to the product of its lengths.
 MAX_TOKENS = 4_000
 MAX_LINE_CHARACTERS = 1_000_000
+LEAST_GOLD_PAIRS = 10  # two for each fold of the cross-validation
 
-DECODERS = ("posterior", "viterbi")
+DECODERS = ("posterior", "viterbi", "loglinear")
 DIRECTIONS = ("both", "forward", "reverse")
 UNITS = ("word", "bpe")
 SOFTMAXES = ("sampled", "full")
+NOISES = ("shuffle", "delete", "insert", "replace")
+SAMPLERS = ("top-n", "gibbs", "exact")
+STARTS = ("general", "posterior", "slides")
 ORDERS = ("moses", "atools")
 HEURISTICS = (
     "intersection",
@@ -135,27 +140,57 @@ class VaeSettings:
 
 
 @dataclass(frozen=True)
+class TuneSettings:
+    """Unsupervised tuning of the log-linear decoder. docs/settings.md explains each one."""
+
+    noise: str = "shuffle"
+    start: str = "general"
+    free: str = ""  # the features whose weights may change, with commas between; by default all
+    pull: float = _between(30.0, 0, 10**9)  # towards the start
+    scaled: bool = True  # each feature's gradient is divided by its mean square
+    rate: float = _between(1.0, 1e-9, 10**6)
+    epochs: int = _between(3, 1, 10**4)
+    sampler: str = "top-n"
+    samples: int = _between(10, 1, 10**4)
+    prune: float = _between(0.01, 0, 1)  # a candidate link's least mean posterior
+    sample_cells: int = _between(2_000_000, 1, 10**12)  # word pairs to tune on
+    max_length: int = _between(100, 1, MAX_TOKENS)  # longer pairs are left out, unless all are longer
+
+    def __post_init__(self) -> None:
+        check_choice("--noise", self.noise, NOISES)
+        check_choice("start", self.start, STARTS)
+        check_choice("sampler", self.sampler, SAMPLERS)
+        _check_values(self)
+
+
+@dataclass(frozen=True)
 class Decoding:
     """How the lattice's results become links.
 
     By default a link is made where the mean of its two posteriors exceeds the threshold. With a
-    heuristic, or with Viterbi, each direction is decoded apart and the two are symmetrised.
+    heuristic, or with Viterbi, each direction is decoded apart and the two are symmetrised. A model that
+    is tuned on gold has the log-linear decoder instead, unless any of these is set.
     """
 
-    decoder: str = "posterior"
+    decoder: str | None = None
     direction: str = "both"
     heuristic: str | None = None
     threshold: float | None = None  # None: DEFAULT_THRESHOLD, or in one direction of IBM-1, NULL's posterior
 
     def __post_init__(self) -> None:
-        check_choice("--decoder", self.decoder, DECODERS)
+        if self.decoder is not None:
+            check_choice("--decoder", self.decoder, DECODERS)
         check_choice("--direction", self.direction, DIRECTIONS)
+        if self.decoder == "loglinear" and (self.direction != "both" or self.heuristic is not None):
+            raise UsageError("--decoder loglinear has no directions, so it cannot go with --direction or -c")
         if self.heuristic is not None:
             check_choice("--heuristic", self.heuristic, HEURISTICS)
             if self.direction != "both":
                 raise UsageError("--heuristic combines both directions, so it cannot go with --direction")
         if self.threshold is not None:
-            if self.decoder != "posterior":
-                raise UsageError("--threshold applies to posteriors, so it cannot go with --decoder viterbi")
+            if self.decoder not in (None, "posterior"):
+                raise UsageError(
+                    f"--threshold applies to posteriors, so it cannot go with --decoder {self.decoder}"
+                )
             if not 0 <= self.threshold <= 1:
                 raise UsageError(f"--threshold must be between 0 and 1, not {self.threshold}")

@@ -8,11 +8,11 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
@@ -23,10 +23,11 @@ from vaealign.counts.model import CountModel
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.output import replacing
 from vaealign.formats.text import PathLike
+from vaealign.loglinear.decoder import LogLinear
 from vaealign.model import Model, Origin
 from vaealign.settings import CountSettings, VaeSettings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "vaealign.json"
 
 _WEIGHTS = re.compile(r"vaealign-[0-9a-f]{16}\.safetensors")
@@ -50,8 +51,22 @@ def check_writable(folder: PathLike) -> None:
         raise VaealignError(f"cannot save a model in {folder}: {nearest} is not a writable folder")
 
 
-def save(model: Model, folder: PathLike) -> None:
-    parts, stages = {"source": _words(model.source), "target": _words(model.target)}, {}
+def check_untuned(folder: PathLike) -> None:
+    """A tuning on gold holds work that the text alone cannot give back."""
+    with suppress(OSError, *_DAMAGE):
+        if json.loads(Path(folder, MANIFEST).read_bytes())["stages"]["loglinear"]["tuned_on_gold"]:
+            raise VaealignError(
+                f"the model in {folder} is tuned on gold, which replacing it would lose; "
+                "pass --force, or name another folder with -m"
+            )
+
+
+def save(model: Model, folder: PathLike, force: bool = False) -> None:
+    if not (force or model.tuned_on_gold):
+        check_untuned(folder)
+    parts, stages = {"source": model.source.tensors(), "target": model.target.tensors()}, {}
+    if model.loglinear:
+        parts["loglinear"], stages["loglinear"] = model.loglinear.tensors(), model.loglinear.manifest()
     for name, stage in (("counts", model.counts), ("vae", model.vae)):
         if stage:
             parts[name], stages[name] = stage.tensors(), asdict(stage.settings)
@@ -127,25 +142,18 @@ def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
         items = manifest["stages"][stage].items()
         return {key: tuple(value) if isinstance(value, list) else value for key, value in items}
 
-    source, target = (
-        Vocabulary(json.loads(tensors[f"{side}.words"].tobytes()), tensors[f"{side}.counts"])
-        for side in ("source", "target")
-    )
-    counts = vae = None
+    source, target = (Vocabulary.from_tensors(part(side)) for side in ("source", "target"))
+    counts = vae = loglinear = None
     if "vae" in manifest["stages"]:
         from vaealign.vae.model import VaeModel
 
         vae = VaeModel.from_tensors(VaeSettings(**settings("vae")), part("vae"))
     if vae is None or vae.settings.taught:
         counts = CountModel.from_tensors(CountSettings(**settings("counts")), source, target, part("counts"))
-    return Model(
-        manifest["preset"], manifest["seed"], Origin(**manifest["corpus"]), source, target, counts, vae
-    )
-
-
-def _words(vocabulary: Vocabulary) -> Tensors:
-    words = json.dumps(vocabulary.words, ensure_ascii=False).encode()
-    return {"words": np.frombuffer(words, np.uint8), "counts": vocabulary.counts}
+    if "loglinear" in manifest["stages"]:
+        loglinear = LogLinear.from_stored(manifest["stages"]["loglinear"], part("loglinear"))
+    origin = Origin(**manifest["corpus"])
+    return Model(manifest["preset"], manifest["seed"], origin, source, target, counts, vae, loglinear)
 
 
 def _checksum(stages: object, weights: bytes) -> str:

@@ -10,7 +10,7 @@ from vaealign.counts.training import train_counts
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import OneSide, Pairs, Sentence
 from vaealign.formats.text import PathLike
-from vaealign.links import Gold
+from vaealign.labelled import GoldSource
 from vaealign.model import Model, Origin
 from vaealign.monitor import DevSet, Monitor
 from vaealign.presets import choose_preset
@@ -27,7 +27,7 @@ def train(
     *,
     mono_source: Monolingual | None = None,
     mono_target: Monolingual | None = None,
-    dev: tuple[Pairs, PathLike | list[Gold]] | DevSet | None = None,
+    dev: tuple[Pairs | Corpus, GoldSource] | DevSet | None = None,
     log: Callable[[Record], None] | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
@@ -44,9 +44,7 @@ def train(
     stages, threads = choose_preset(preset, settings | inputs), thread_count(threads)
     dev_set = dev if dev is None or isinstance(dev, DevSet) else DevSet(*dev)
     corpus = as_corpus(text, threads, progress)
-    if not corpus.pairs:
-        cause = "every pair has an empty side" if corpus.lines else "the input is empty"
-        raise VaealignError(f"{corpus.name}: nothing to train on, as {cause}")
+    corpus.check_not_empty("train")
     monolingual = [
         None if extra is None else _monolingual(extra, side, corpus, threads, progress)
         for side, extra in enumerate((mono_source, mono_target))
@@ -54,7 +52,7 @@ def train(
     if dev_set:
         texts = dev_set.text.source, dev_set.text.target
         check_not_swapped(
-            (corpus.source, corpus.target), texts, dev_set.text.name, "give the dev set's source first"
+            (corpus.source, corpus.target), texts, dev_set.name, "give the dev set's source first"
         )
     counts = train_counts(corpus, stages.counts, threads, progress) if stages.counts else None
     model = Model(preset, seed, Origin.of(corpus), corpus.source, corpus.target, counts, None)

@@ -12,7 +12,6 @@ import click
 import vaealign
 from vaealign.cli import options
 from vaealign.cli.progress import ProgressDisplay
-from vaealign.errors import UsageError
 from vaealign.formats.bitext import Files
 from vaealign.formats.output import open_output
 from vaealign.formats.pharaoh import write_links
@@ -31,8 +30,9 @@ log = logging.getLogger(__name__)
     "IBM-1 model, that of NULL. Lower gives more links.",
 )  # fmt: skip
 @click.option(
-    "--decoder", type=click.Choice(DECODERS), default=Decoding.decoder, show_default=True,
-    help="Likely links, or the likeliest path. With both directions, viterbi implies -c grow-diag-final-and.",
+    "--decoder", type=click.Choice(DECODERS),
+    help="Likely links, the likeliest path, or the best whole alignment. The default is posterior, or after "
+    "tune --gold, loglinear. With both directions, viterbi implies -c grow-diag-final-and.",
 )  # fmt: skip
 @click.option(
     "--direction", type=click.Choice(DIRECTIONS), default=Decoding.direction, show_default=True,
@@ -61,12 +61,13 @@ def align(
             files = Files(bitext=STDIN, encoding=encoding)
             log.info("aligning standard input")
         elif files is None:
-            if swap or (skip_long and not origin.skip_long) or encoding not in ("utf-8", origin.encoding):
-                raise UsageError(
-                    "--swap, --skip-long and --encoding cannot change how the training corpus is read"
-                )
+            options.refuse_rereading(origin, swap, skip_long, encoding)
             if origin.paths:
                 log.info("aligning the training corpus, %s", " and ".join(origin.paths))
+        if aligner.model.tuned_on_gold and decoding.decoder is None and decoding != Decoding():
+            log.warning(
+                "--threshold, --direction and -c decode posteriors, so the tuning on gold is not used"
+            )
         options.refuse_overwriting({"-o": output}, *(files or origin).paths)
         with open_output(output) as stream:
             if files:

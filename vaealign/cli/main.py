@@ -12,11 +12,12 @@ from vaealign.cli.process import prepare_process
 from vaealign.cli.score import score
 from vaealign.cli.symmetrize import symmetrize
 from vaealign.cli.train import train
+from vaealign.cli.tune import tune
 from vaealign.errors import UsageError, VaealignError
 
 
 @click.group(
-    commands=[train, align, symmetrize, score], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[train, tune, align, symmetrize, score], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(__version__, prog_name="vaealign")
 def cli() -> None:

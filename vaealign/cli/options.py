@@ -3,13 +3,16 @@
 import logging
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.text import STDIN, PathLike
-from vaealign.settings import DEFAULT_MODEL, HEURISTICS, MAX_TOKENS
+from vaealign.settings import DEFAULT_MODEL, DEFAULT_SEED, HEURISTICS, MAX_TOKENS
+
+if TYPE_CHECKING:
+    from vaealign.model import Origin
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -86,6 +89,63 @@ def swap(help_text: str) -> Callable[[Command], Command]:
     return click.option(
         "--swap/--no-swap", default=None, help=f"{help_text} With neither, stop if it seems so."
     )
+
+
+def seed(help_text: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--seed", type=click.IntRange(0, 2**63 - 1), default=DEFAULT_SEED, show_default=True, metavar="N",
+        help=help_text,
+    )  # fmt: skip
+
+
+def settings(
+    types: dict[str, Any], switches: tuple[str, ...], help_text: str
+) -> Callable[[Command], Command]:
+    """`--set`, for settings of these types. The `switches` have options of their own."""
+
+    def parse(context: click.Context, option: click.Parameter, items: tuple[str, ...]) -> dict[str, Any]:
+        values = {}
+        for item in items:
+            name, equals, value = item.partition("=")
+            key = name.replace("-", "_")
+            if key in switches:
+                raise click.BadParameter(f"{name} has its own option, --{name}")
+            if not equals or key not in types:
+                raise click.BadParameter(
+                    f"{item!r} is not NAME=VALUE with one of the names {', '.join(types)}"
+                )
+            values[key] = click.types.convert_type(types[key]).convert(value, option, context)
+        return values
+
+    return click.option(
+        "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=parse,
+        help=f"{help_text}; may be repeated. The names: {', '.join(types)}.",
+    )  # fmt: skip
+
+
+def gold(required: bool) -> Callable[[Command], Command]:
+    return together(
+        click.option(
+            "-g", "--gold", "gold_path", type=FILE, required=required, metavar="FILE",
+            help="Pharaoh links, where i?j or ipj is a possible link, or NAACL rows.",
+        ),
+        click.option(
+            "--one-based", is_flag=True, help="The gold counts from 1, as is assumed of 20 lines without a 0."
+        ),
+        click.option("--zero-based", is_flag=True, help="The gold counts from 0."),
+    )  # fmt: skip
+
+
+def base(one_based: bool, zero_based: bool) -> bool | None:
+    """Whether the gold is said to count from 1."""
+    if one_based and zero_based:
+        raise UsageError("give --one-based or --zero-based, not both")
+    return one_based if one_based or zero_based else None
+
+
+def refuse_rereading(origin: "Origin", swap: bool | None, skip_long: bool, encoding: str) -> None:
+    if swap or (skip_long and not origin.skip_long) or encoding not in ("utf-8", origin.encoding):
+        raise UsageError("--swap, --skip-long and --encoding cannot change how the training corpus is read")
 
 
 def refuse_overwriting(outputs: dict[str, str | None], *inputs: PathLike) -> None:

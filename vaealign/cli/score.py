@@ -15,7 +15,7 @@ from vaealign.formats.bitext import Files, token_counts
 from vaealign.formats.gold import read_gold
 from vaealign.formats.pharaoh import read_links
 from vaealign.formats.text import STDIN, check_one_stdin, display_name
-from vaealign.links import Gold, check_range, fit_better_swapped, swapped
+from vaealign.links import check_range, fit_better_swapped
 
 Line = TypeVar("Line")
 
@@ -39,16 +39,9 @@ _LABELS = {
 
 @click.command(short_help="Measure links against gold links.")
 @click.argument("links", type=options.FILE, default=STDIN)
-@click.option(
-    "-g", "--gold", "gold_path", type=options.FILE, required=True, metavar="FILE",
-    help="Pharaoh links, where i?j or ipj is a possible link, or NAACL rows.",
-)  # fmt: skip
+@options.gold(required=True)
 @click.option("--first", is_flag=True, help="The gold is for the first lines of LINKS.")
 @click.option("--last", is_flag=True, help="The gold is for the last lines of LINKS.")
-@click.option(
-    "--one-based", is_flag=True, help="The gold counts from 1, as is assumed of 20 lines without a 0."
-)
-@click.option("--zero-based", is_flag=True, help="The gold counts from 0.")
 @options.swap("The gold has the target index first.")
 @options.sides
 @click.option(
@@ -68,14 +61,12 @@ def score(
     """
     if first and last:
         raise UsageError("give --first or --last, not both")
-    if one_based and zero_based:
-        raise UsageError("give --one-based or --zero-based, not both")
     if (source is None) != (target is None):
         raise UsageError("give -s and -t together")
     check_one_stdin(links, gold_path, source, target, reverse)
-    gold = read_gold(gold_path, one_based if one_based or zero_based else None, encoding)
+    gold = read_gold(gold_path, options.base(one_based, zero_based), encoding)
     if swap:
-        gold = [Gold(*map(swapped, pair)) for pair in gold]
+        gold = [pair.swapped() for pair in gold]
     gold_name = display_name(gold_path)
 
     def scored(lines: Iterable[Line], name: str) -> list[tuple[int, Line]]:

@@ -1,30 +1,10 @@
 """The options of `train` that change a preset. None of them has a default: that is the preset's."""
 
-from typing import Any
-
 import click
 
-from vaealign.cli.options import FILE, together
+from vaealign.cli.options import FILE, settings, together
 from vaealign.presets import SETTINGS, SWITCHES
 from vaealign.settings import SOFTMAXES, UNITS, VaeSettings
-
-
-def _parse_settings(
-    context: click.Context, option: click.Parameter, items: tuple[str, ...]
-) -> dict[str, Any]:
-    settings = {}
-    for item in items:
-        name, equals, value = item.partition("=")
-        key = name.replace("-", "_")
-        if key in SWITCHES:
-            raise click.BadParameter(f"{name} has its own option, --{name}")
-        if not equals or key not in SETTINGS:
-            raise click.BadParameter(
-                f"{item!r} is not NAME=VALUE with one of the names {', '.join(SETTINGS)}"
-            )
-        settings[key] = click.types.convert_type(SETTINGS[key]).convert(value, option, context)
-    return settings
-
 
 switches = together(
     click.option(
@@ -57,8 +37,5 @@ switches = together(
         "--softmax", type=click.Choice(SOFTMAXES),
         help="Normalise over a sample of words, the default, or exactly and far more slowly.",
     ),
-    click.option(
-        "--set", "settings", multiple=True, metavar="NAME=VALUE", callback=_parse_settings,
-        help=f"Change another setting; may be repeated. The names: {', '.join(SETTINGS)}.",
-    ),
+    settings(SETTINGS, SWITCHES, "Change another setting"),
 )  # fmt: skip

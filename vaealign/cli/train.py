@@ -19,7 +19,7 @@ from vaealign.formats.text import check_one_stdin
 from vaealign.plot import draw, plot_format
 from vaealign.presets import PRESETS, choose_preset
 from vaealign.progress import Record
-from vaealign.settings import DEFAULT_PRESET, DEFAULT_SEED
+from vaealign.settings import DEFAULT_PRESET
 
 logger = logging.getLogger(__name__)
 
@@ -51,17 +51,15 @@ logger = logging.getLogger(__name__)
     metavar="FILE",
     help="Draw those terms, as PNG, SVG or PDF. It needs matplotlib.",
 )
-@click.option(
-    "--seed", type=click.IntRange(0, 2**63 - 1), default=DEFAULT_SEED, show_default=True, metavar="N",
-    help="For the network; the count stage needs none.",
-)  # fmt: skip
+@click.option("--force", is_flag=True, help="Replace the model in the folder even if it is tuned on gold.")
+@options.seed("For the network; the count stage needs none.")
 @options.machine
 @options.common
 def train(
     source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool, preset: str,
     output: str | None, mono_source: str | None, mono_target: str | None, settings: dict[str, Any],
-    dev: tuple[str, str, str] | None, log: str | None, plot: str | None, seed: int, threads: int | None,
-    encoding: str, **switched: Any,
+    dev: tuple[str, str, str] | None, log: str | None, plot: str | None, force: bool, seed: int,
+    threads: int | None, encoding: str, **switched: Any,
 ) -> None:  # fmt: skip
     """Train a model on parallel text, given by -s and -t, or by -i.
 
@@ -76,9 +74,11 @@ def train(
     options.refuse_overwriting({"-o": output, "--log": log, "--plot": plot}, *inputs)
     picture_format = plot_format(plot) if plot else ""
     from vaealign.monitor import DevSet
-    from vaealign.store import check_writable
+    from vaealign.store import check_untuned, check_writable
 
     check_writable(model)
+    if not force:
+        check_untuned(model)
     dev_set = dev and DevSet(Files(*dev[:2], encoding=encoding), dev[2])
     records: list[Record] = []
 
@@ -99,7 +99,7 @@ def train(
                     corpus, preset, dev=dev_set, log=keep if log or plot else None, seed=seed,
                     threads=threads, progress=progress, **settings,
                 )  # fmt: skip
-                aligner.save(model)
+                aligner.save(model, force=force)
                 logger.info("saved the %s model in %s", preset, model)
             if picture:
                 draw(records, picture, picture_format)

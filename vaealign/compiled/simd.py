@@ -80,6 +80,15 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def spread(_: Any, array: Any, index: Any) -> Any:
+    """One element, in every lane."""
+    return _defined(
+        _vector(array, types.intp),
+        lambda builder, data, at: _broadcast(builder, builder.load(builder.gep(data, [at]))),
+    )
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     def emit(builder: Any, data: Any, index: Any, vector: Any) -> None:
         builder.store(vector, _address(builder, data, index), align=4)

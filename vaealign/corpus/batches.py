@@ -31,6 +31,19 @@ class Batch(NamedTuple):
     def swapped(self) -> "Batch":
         return Batch(self.target, self.source)
 
+    def take(self, rows: Array | list[int]) -> "Batch":
+        return Batch(*(Sentences(ids[rows, : lengths[rows].max()], lengths[rows]) for ids, lengths in self))
+
+
+def number_pairs(batches: list[Batch]) -> list[int]:
+    """From 0, in order. Pairs with the same words get the same number."""
+    numbers: dict[tuple[bytes, ...], int] = {}
+    return [
+        numbers.setdefault(tuple(ids[row, : lengths[row]].tobytes() for ids, lengths in batch), len(numbers))
+        for batch in batches
+        for row in range(len(batch.source.ids))
+    ]
+
 
 class Ragged:
     """Sentences laid end to end."""

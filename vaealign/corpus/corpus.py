@@ -14,6 +14,7 @@ from vaealign.corpus.batches import Batch, Ragged, Sentences, group_by_length
 from vaealign.corpus.spool import Spool
 from vaealign.corpus.tokenize import Tokens, tokenize
 from vaealign.corpus.vocabulary import VocabularyBuilder
+from vaealign.errors import VaealignError
 from vaealign.formats.bitext import Files, Pairs, read_pairs
 from vaealign.formats.text import SPACES
 from vaealign.progress import Progress, silent
@@ -102,15 +103,21 @@ class Corpus:
         parts = [self.lines, self.source.words, self.target.words, *(d.hexdigest() for d in self._digests)]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
+    def check_not_empty(self, purpose: str) -> None:
+        if not self.pairs:
+            cause = "every pair has an empty side" if self.lines else "the input is empty"
+            raise VaealignError(f"{self.name}: nothing to {purpose} on, as {cause}")
+
     def sample(self, share: float, random: np.random.Generator) -> list[int]:
         """The indices of a share of the batches, in order. A share of 1 or more is all of them."""
         count = len(self.batch_sizes)
         return sorted(random.permutation(count)[: math.ceil(share * count)].tolist())
 
     def batch(self, index: int) -> Batch:
-        return self._read(index)[1]
+        return self.numbered_batch(index)[1]
 
-    def _read(self, index: int) -> tuple[Array, Batch]:
+    def numbered_batch(self, index: int) -> tuple[Array, Batch]:
+        """With each pair's line, from 0."""
         lines, *arrays = self._batches[index]
         return lines, Batch(Sentences(*arrays[:2]), Sentences(*arrays[2:]))
 
@@ -120,7 +127,7 @@ class Corpus:
         """Run `function` on every batch and yield its results line by line, None where a side is empty."""
 
         def run(index: int) -> Iterator[tuple[int, Result]]:
-            lines, batch = self._read(index)
+            lines, batch = self.numbered_batch(index)
             return zip(lines.tolist(), function(batch))
 
         batches = ordered_map(run, range(len(self._batches)), min(threads, max(len(self._batches), 1)))

@@ -1,11 +1,12 @@
 """The words of one language, folded, with their counts."""
 
+import json
 import unicodedata
 from functools import cached_property
 
 import numpy as np
 
-from vaealign.arrays import Array, Ints
+from vaealign.arrays import Array, Ints, Tensors
 from vaealign.corpus.tokenize import Tokens
 
 
@@ -24,6 +25,14 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def tensors(self) -> Tensors:
+        words = json.dumps(self.words, ensure_ascii=False).encode()
+        return {"words": np.frombuffer(words, np.uint8), "counts": self.counts}
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> "Vocabulary":
+        return cls(json.loads(tensors["words"].tobytes()), tensors["counts"])
 
     def commonest(self, limit: int) -> Array:
         """Ids by falling count; ties keep their order."""
@@ -49,9 +58,13 @@ class Vocabulary:
     def _log_frequency(self) -> Array:
         return np.asarray(np.log(np.append(self.counts / self.counts.sum(), 0) + 1e-6))
 
+    def log_frequency(self, text: "Vocabulary") -> Array:
+        """That of each of another text's words, in this one."""
+        return self._log_frequency[self.find(text.words)]
+
     def log_likelihood(self, text: "Vocabulary") -> float:
         """Of another text's tokens, under this one's word frequencies."""
-        return float((text.counts * self._log_frequency[self.find(text.words)]).sum())
+        return float((text.counts * self.log_frequency(text)).sum())
 
 
 class VocabularyBuilder(dict[str, int]):

@@ -14,9 +14,9 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.lattice.autograd import LogScores
 from vaealign.scores import Jumps, Scorer, Scores
 from vaealign.settings import VaeSettings
+from vaealign.torch_threads import one_torch_thread
 from vaealign.vae.network import Language, Spelt
 from vaealign.vae.softmax import Rivals, log_normaliser, word_scores
-from vaealign.vae.threads import one_torch_thread
 
 _SIDES = ("source", "target")
 _MAX_LOG_RATIO = 40.0  # far above any real one, and within float32
@@ -66,7 +66,8 @@ class VaeModel:
             assert taught.jumps is not None and encoder.jumps is not None
             emission = mixed(taught.emission, emission, self.trust * self.settings.neural_share)
             band = mixed(taught.jumps.band, encoder.jumps(state), self.trust).softmax(2)
-            return taught._replace(emission=_ratios(emission), jumps=Jumps(band.numpy(), taught.jumps.start))
+            jumps = Jumps(band.numpy(), taught.jumps.start)
+            return taught._replace(emission=_ratios(emission), jumps=jumps, teacher=taught)
 
         @torch.inference_mode()
         def score(batch: Batch) -> tuple[Scores, Scores]:

@@ -18,6 +18,7 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.progress import Progress, Record
 from vaealign.scores import Scorer
 from vaealign.settings import VaeSettings
+from vaealign.torch_threads import one_torch_thread
 from vaealign.vae.learner import Learner
 from vaealign.vae.lessons import Lessons
 from vaealign.vae.measures import reconstruction_accuracy
@@ -25,7 +26,6 @@ from vaealign.vae.model import Side, VaeModel
 from vaealign.vae.network import Language
 from vaealign.vae.objective import Objective
 from vaealign.vae.softmax import weighted_bags
-from vaealign.vae.threads import one_torch_thread
 
 Result = TypeVar("Result")
 

@@ -1,0 +1,37 @@
+"""A text with gold links, checked against each other."""
+
+from vaealign.corpus.corpus import Corpus
+from vaealign.errors import VaealignError
+from vaealign.formats.bitext import Pairs
+from vaealign.formats.gold import read_gold
+from vaealign.formats.text import PathLike, display_name
+from vaealign.links import Gold, check_range
+
+GoldSource = PathLike | list[Gold]
+
+
+class Labelled:
+    """`role` names the two in messages if they are not files. `check` finds links outside their pair."""
+
+    def __init__(
+        self, text: Pairs | Corpus, gold: GoldSource, role: str, one_based: bool | None = None
+    ) -> None:
+        self.text = text if isinstance(text, Corpus) else Corpus(text)
+        files = self.text.files
+        self.name = self.text.name if files else f"the {role} text"
+        self.gold_name = f"the {role} gold" if isinstance(gold, list) else display_name(gold)
+        encoding = files.encoding if files else "utf-8"
+        self.gold = gold if isinstance(gold, list) else read_gold(gold, one_based, encoding)
+        if len(self.gold) != self.text.lines:
+            raise VaealignError(
+                f"{self.gold_name} has gold for {len(self.gold)} lines but {self.name} has {self.text.lines}"
+            )
+
+    def check(self) -> None:
+        found = self.text.map_lines(
+            lambda batch: list(zip(*(side.lengths.tolist() for side in batch))), 1, lambda done: None
+        )
+        lengths = [pair or (0, 0) for pair in found]
+        check_range(
+            enumerate((pair.possible for pair in self.gold), 1), lengths, f"{self.gold_name}, for line"
+        )

@@ -1,0 +1,73 @@
+"""What a model's stages say about a batch, word by word."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vaealign.arrays import Array, Floats
+from vaealign.corpus.batches import Batch, Sentences
+from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.decode import by_word, link_posteriors
+from vaealign.lattice.cpu import posteriors
+from vaealign.scores import Scorer, Scores
+
+_SMALLEST = 1e-20
+
+
+class Side(NamedTuple):
+    """Arrays are (batch, word)."""
+
+    sentences: Sentences
+    null: Floats  # the log ratio under NULL
+    log_frequency: Floats  # in the training text
+
+
+class Evidence(NamedTuple):
+    """Matrices are (batch, source, target). Posteriors are zero in the padding, and ratios are unset."""
+
+    source: Side
+    target: Side
+    forward: Floats
+    reverse: Floats
+    mean: Floats  # what posterior decoding sees
+    first_stage: Floats  # the mean before any later stage had its say
+    forward_ratio: Floats
+    reverse_ratio: Floats
+
+
+class Witness:
+    """Gives the evidence for batches of a text, from its scorer and the (model's, text's) vocabularies."""
+
+    def __init__(self, scorer: Scorer, known: tuple[Vocabulary, ...], text: tuple[Vocabulary, ...]) -> None:
+        self._scorer, self.text = scorer, text
+        self._log_frequency = [
+            language.log_frequency(side).astype(np.float32) for language, side in zip(known, text)
+        ]
+
+    def __call__(self, batch: Batch) -> Evidence:
+        forward, reverse = self._scorer(batch)
+        source, target = (
+            Side(sentences, logarithm(_null(*directions)), frequency.take(sentences.ids))
+            for sentences, frequency, directions in zip(
+                batch, self._log_frequency, ((reverse, forward), (forward, reverse))
+            )
+        )
+        onward, back = posteriors(forward).links.mT, posteriors(reverse).links
+        parts = onward, back, (back + onward) * np.float32(0.5), forward.emission.mT, reverse.emission
+        onward, back, mean, *ratios = (by_word(part, forward, reverse) for part in parts)
+        first_stage = mean
+        if forward.teacher and reverse.teacher:
+            first_stage = link_posteriors(forward.teacher, reverse.teacher, "both")
+        return Evidence(source, target, onward, back, mean, first_stage, *ratios)
+
+
+def logarithm(values: Array) -> Floats:
+    """Finite even at zero."""
+    return np.log(np.maximum(values, _SMALLEST), dtype=np.float32)
+
+
+def _null(generating: Scores, given: Scores) -> Array:
+    """A word of several pieces has its last piece's."""
+    if given.word_sizes is None:
+        return generating.null
+    return np.take_along_axis(generating.null, given.word_sizes.cumsum(1) - 1, 1)

@@ -1,0 +1,78 @@
+"""Three ways to each pair's expected features, E[f] = sum over y of p(y | pair) f(y), as (pair, feature)."""
+
+import numpy as np
+
+from vaealign.arrays import Array
+from vaealign.compiled.jit import kernel
+from vaealign.loglinear.alignments import (
+    EMPTY,
+    FIRST_SLOT,
+    Alignments,
+    Weights,
+    add,
+    features_of,
+    gain,
+    restart,
+)
+from vaealign.loglinear.candidates import Candidates
+from vaealign.loglinear.search import n_best
+
+MOST_ENUMERATED = 16  # candidate links in a pair
+
+
+def top_n(candidates: Candidates, weights: Array, n: int) -> Array:
+    """As if the n best alignments were all."""
+    masks, scores = n_best(candidates, weights, n)
+    return _expected(scores, features_of(candidates, masks))
+
+
+def exact(candidates: Candidates, weights: Array) -> Array:
+    pairs = (candidates.take(np.array([pair])) for pair in range(candidates.pairs))
+    features = (features_of(pair, every_alignment(pair)) for pair in pairs)
+    return np.concatenate([_expected((values * weights).sum(2), values) for values in features])
+
+
+def gibbs(candidates: Candidates, weights: Array, n: int, random: np.random.Generator) -> Array:
+    """The mean after each of n sweeps. A chain starts at random, and a sweep redraws every link in turn."""
+    masks = np.zeros((n, len(candidates.links)), np.bool_)
+    state, thresholds = random.random(masks.shape[1]) < 0.5, random.logistic(size=masks.shape)
+    _sweep(*candidates, tuple(weights.tolist()), Alignments.sized(1, candidates), state, thresholds, masks)
+    return np.asarray(features_of(candidates, masks).mean(1))
+
+
+def every_alignment(pair: Candidates) -> Array:
+    """(alignment, link) masks."""
+    if (size := len(pair.links)) > MOST_ENUMERATED:
+        raise ValueError(f"enumeration takes a pair of at most {MOST_ENUMERATED} candidate links")
+    return (np.arange(2**size)[:, None] >> np.arange(size) & 1).astype(np.bool_)
+
+
+def softmax(scores: Array) -> Array:
+    shares = np.exp(scores - scores.max(-1, keepdims=True))
+    return np.asarray(shares / shares.sum(-1, keepdims=True))
+
+
+def _expected(scores: Array, features: Array) -> Array:
+    return np.asarray(np.einsum("pa,paf->pf", softmax(scores), features))
+
+
+@kernel
+def _sweep(
+    all_links: Array, starts: Array, weights: Weights, made: Alignments, state: Array, thresholds: Array,
+    masks: Array,
+) -> None:  # fmt: skip
+    for pair in range(len(starts) - 1):
+        begin, slot, stale = starts[pair], FIRST_SLOT, True
+        links = all_links[begin : starts[pair + 1]]
+        for row in range(len(masks)):
+            for link in range(len(links)):
+                if stale or state[begin + link]:  # an alignment only grows, so build it without this link
+                    restart(made, slot, links, EMPTY)
+                    for other in range(len(links)):
+                        if state[begin + other] and other != link:
+                            add(made, slot, links, other)
+                    stale = False
+                linked = gain(made, slot, links, link, weights) > thresholds[row, begin + link]
+                masks[row, begin + link] = state[begin + link] = linked
+                if linked:
+                    add(made, slot, links, link)

@@ -1,0 +1,143 @@
+"""Tuning a trained model's log-linear decoder, on text alone or on gold links."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vaealign.aligner import Aligner, seems_swapped
+from vaealign.corpus.batches import Batch, number_pairs
+from vaealign.corpus.corpus import Corpus, as_corpus
+from vaealign.errors import VaealignError
+from vaealign.formats.bitext import Pairs
+from vaealign.labelled import GoldSource, Labelled
+from vaealign.links import Gold, fit_better_swapped
+from vaealign.loglinear.contrastive import free_weights, train_contrastive
+from vaealign.loglinear.decoder import LogLinear
+from vaealign.loglinear.estimate import Estimate
+from vaealign.presets import choose_recipe
+from vaealign.settings import DEFAULT_RECIPE, DEFAULT_SEED, LEAST_GOLD_PAIRS, Decoding, TuneSettings
+
+log = logging.getLogger(__name__)
+
+_MOST_GOLD_CELLS = 5_000_000  # about 10,000 pairs; the link scorer's steps would not reach more
+
+
+def tune(
+    aligner: Aligner,
+    text: Pairs | Corpus | None = None,
+    recipe: str = DEFAULT_RECIPE,
+    *,
+    force: bool = False,
+    swap: bool | None = None,
+    seed: int = DEFAULT_SEED,
+    **settings: Any,
+) -> Aligner:
+    """A copy of `aligner` whose log-linear decoder is tuned on a sample of `text`, or of the training corpus.
+
+    `settings` change the recipe's, such as `noise="delete"`. A tuning on gold is replaced only with `force`.
+    """
+    chosen, model = choose_recipe(recipe, settings), aligner.model
+    free = free_weights(chosen)
+    check_replaceable(aligner, force)
+    corpus = aligner.training_corpus() if text is None else as_corpus(text, aligner.threads, aligner.progress)
+    corpus.check_not_empty("tune")
+    sides = aligner.sides(corpus, swap)
+    random = np.random.default_rng(seed)
+    batches = [batch.swapped() if swap else batch for batch in _sample(corpus, chosen, random)]
+    with model.threaded():
+        witness = model.witness(*sides)
+        decoder = train_contrastive(witness, batches, chosen, free, random, aligner.threads, aligner.progress)
+    return _with_decoder(aligner, decoder)
+
+
+def _sample(corpus: Corpus, settings: TuneSettings, random: np.random.Generator) -> list[Batch]:
+    batches = list(map(corpus.batch, corpus.sample(settings.sample_cells / corpus.cells, random)))
+    short = [
+        np.flatnonzero(np.maximum(*(side.lengths for side in batch)) <= settings.max_length)
+        for batch in batches
+    ]
+    return [batch.take(rows) for batch, rows in zip(batches, short) if len(rows)] or batches
+
+
+def check_replaceable(aligner: Aligner, force: bool) -> None:
+    if aligner.model.tuned_on_gold and not force:
+        raise VaealignError("the model is tuned on gold, which tuning without gold would lose; pass --force")
+
+
+def tune_on_gold(
+    aligner: Aligner,
+    text: Pairs | Corpus,
+    gold: GoldSource,
+    *,
+    one_based: bool | None = None,
+    swap: bool | None = None,
+    seed: int = DEFAULT_SEED,
+) -> tuple[Aligner, Estimate]:
+    """A copy of `aligner` that follows the gold's style by default, and the cross-validated error rates.
+
+    Unless the estimate says `kept`, this is `aligner` itself. `swap` says that the gold has the model's
+    target first; so may the text, which its words show.
+    """
+    from vaealign.loglinear.supervised import train_supervised
+
+    labelled, model = Labelled(text, gold, "tuning", one_based), aligner.model
+    backwards = _orient(aligner, labelled, swap)
+    batches, links = _annotated(labelled, np.random.default_rng(seed))
+    if backwards:
+        batches, links = [batch.swapped() for batch in batches], [pair.swapped() for pair in links]
+    with model.threaded():
+        witness = model.witness(*aligner.sides(labelled.text, backwards))
+        decoder, estimate = train_supervised(witness, batches, links, seed, aligner.threads, aligner.progress)
+    return _with_decoder(aligner, decoder) if estimate.kept else aligner, estimate
+
+
+def _with_decoder(aligner: Aligner, decoder: LogLinear) -> Aligner:
+    return Aligner(replace(aligner.model, loglinear=decoder), aligner.threads, aligner.progress)
+
+
+def _orient(aligner: Aligner, labelled: Labelled, swap: bool | None) -> bool:
+    """Puts the gold in the text's order, checks it, and says if that order is the opposite of the model's."""
+    model, text = aligner.model, labelled.text
+    aligner.sides(text, swap)
+    backwards = bool(swap) and seems_swapped((model.source, model.target), (text.source, text.target))
+    if swap and not backwards:
+        labelled.gold = [pair.swapped() for pair in labelled.gold]
+    found = Aligner(model, aligner.threads).stream(text, Decoding("posterior"), swap=backwards)
+    if swap is not False and fit_better_swapped(
+        zip(map(set, found), (pair.possible for pair in labelled.gold))
+    ):
+        remedy = "pass --swap if the gold has the target first, or --no-swap if it has not"
+        if swap:
+            remedy = f"{'exchange -s and -t, and ' if backwards else ''}leave out --swap"
+        raise VaealignError(
+            f"{labelled.gold_name} fits {labelled.name} far better with its sides exchanged; {remedy}"
+        )
+    labelled.check()
+    return backwards
+
+
+def _annotated(labelled: Labelled, random: np.random.Generator) -> tuple[list[Batch], list[Gold]]:
+    """The batches and their gold. A pair with no link was more likely skipped than found to have none."""
+    text, batches, cells = labelled.text, [], 0
+    gold: list[Gold] = []
+    for index in random.permutation(len(text.batch_sizes)).tolist():
+        if cells > _MOST_GOLD_CELLS and len(gold) >= LEAST_GOLD_PAIRS:
+            log.info("tuning on a sample of %s of the gold's pairs", f"{len(gold):,}")
+            break
+        lines, batch = text.numbered_batch(index)
+        if rows := [row for row, line in enumerate(lines) if labelled.gold[line].possible]:
+            batches.append(batch.take(rows))
+            gold += [labelled.gold[line] for line in lines[rows]]
+            cells += int(batches[-1].source.lengths @ batches[-1].target.lengths)
+    if (different := len(set(number_pairs(batches)))) < LEAST_GOLD_PAIRS:
+        raise VaealignError(
+            f"{labelled.gold_name} has links for {different} different pairs; cross-validation needs "
+            f"{LEAST_GOLD_PAIRS}, and 50 or more are better"
+        )
+    if blank := text.pairs - sum(bool(pair.possible) for pair in labelled.gold):
+        log.warning(
+            "%s has no links for %s of the pairs; they are left out", labelled.gold_name, f"{blank:,}"
+        )
+    return batches, gold
