@@ -146,12 +146,17 @@ def main() -> None:
         plot_concentration(twins[0], curves, options.plot)
 
         columns = [title for name in SETS for title in (name, "slides")]
-        header("noise", *columns, *(f"{name}, anchored" for name in SETS))
-        alone, anchored = {}, {}
+        header("noise", *columns, *(f"{name}, {kind}" for kind in ("pruned", "anchored") for name in SETS))
+        alone, pruned, anchored = {}, {}, {}
         for noise, theirs in NOISES.items():
             alone[noise] = [each.tuned("slides", noise=noise, **UNPRUNED) for each in sets]
+            pruned[noise] = [each.tuned("slides", noise=noise) for each in sets]
             anchored[noise] = [each.tuned("anchored", noise=noise) for each in sets]
-            row(noise, *beside(alone[noise], theirs), *(f"{rate:.2f}" for rate in anchored[noise]))
+            row(
+                noise,
+                *beside(alone[noise], theirs),
+                *(f"{rate:.2f}" for rate in pruned[noise] + anchored[noise]),
+            )
 
         header("slides' system", "ours", *columns)
         row("GIZA++", "`hmm`", *beside([each.classic("hmm") for each in sets], GIZA))
@@ -166,7 +171,7 @@ def main() -> None:
         row(
             "contrastive",
             "`tune --recipe slides`",
-            *beside([each.tuned("slides") for each in sets], CONTRASTIVE),
+            *beside(pruned["shuffle"], CONTRASTIVE),
         )
         row("contrastive", "`tune`", *beside(anchored["shuffle"], CONTRASTIVE))
 

@@ -1,7 +1,6 @@
 """Error and time of the log-linear decoder on the nine sets: untuned, after `tune` and after `tune --gold`.
 
 The gold is the dev split, so --split dev, which is for choosing settings, shows its cross-validated estimate.
-Everything after `--` goes to the tuning without gold, such as `-- --noise delete --set pull=3`.
 """
 
 import json
@@ -16,7 +15,7 @@ from sets import NINE_SETS, VAEALIGN, error_rate, header, measure, parser, row, 
 COLUMNS = ["posterior", "untuned", "`tune`", "`tune --gold`", "its estimate"]
 
 
-def run_set(preset: str, folder: Path, split: str, tune_options: list[str]) -> tuple[list, list[str]]:
+def run_set(preset: str, folder: Path, split: str) -> tuple[list, list[str]]:
     """The error rates, of which the last two need a dev split, and the times."""
 
     def aligned(*options: str) -> tuple[float, float]:
@@ -29,7 +28,7 @@ def run_set(preset: str, folder: Path, split: str, tune_options: list[str]) -> t
     train_and_align(preset, folder)
     lines = (folder / "corpus.src").read_bytes().count(b"\n")
     plain, untuned = aligned(), aligned("--decoder", "loglinear")
-    tuning = measure([*VAEALIGN, "tune", "-q", "-m", preset, *tune_options], folder)
+    tuning = measure([*VAEALIGN, "tune", "-q", "-m", preset], folder)
     tuned = aligned("--decoder", "loglinear")
     rates, times = [plain[0], untuned[0], tuned[0]], [f"{tuning.wall:.0f} s", speed(tuned[1])]
     if not (folder / "dev.gold").exists():
@@ -59,7 +58,6 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--sets", nargs="+", default=NINE_SETS)
     arguments.add_argument("--split", choices=["test", "dev"], default="test")
-    arguments.add_argument("tune_options", nargs="*")
     options = arguments.parse_args()
     for preset in options.presets:
         header(f"`{preset}`", *COLUMNS, "`tune` time", "pairs/s", "`--gold` time", "pairs/s")
@@ -68,7 +66,7 @@ def main() -> None:
             if (options.data / name / f"{options.split}.gold").exists():
                 with TemporaryDirectory() as scratch:
                     unpack(options.data, name, options.pairs, Path(scratch))
-                    rates, times = run_set(preset, Path(scratch), options.split, options.tune_options)
+                    rates, times = run_set(preset, Path(scratch), options.split)
                 table.append(rates)
                 row(name, *("" if rate is None else f"{rate:.2f}" for rate in rates), *times)
         columns = ([rate for rate in column if rate is not None] for column in zip(*table))

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs all four commands on the example bitext. Results go to the folder given, or to a temporary one.
+# Trains, aligns, symmetrises and scores the example bitext. Results go to the folder given, or to a temporary one.
 set -euo pipefail
 examples=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 PATH=$examples/../bin:$PATH

@@ -7,5 +7,10 @@ from click_man.core import write_man_pages
 from vaealign import __version__
 from vaealign.cli.main import cli
 
+
+def generate(folder: Path) -> None:
+    write_man_pages("vaealign", cli, version=__version__, target_dir=folder)
+
+
 if __name__ == "__main__":
-    write_man_pages("vaealign", cli, version=__version__, target_dir=Path(__file__).parent)
+    generate(Path(__file__).parent)

@@ -1,10 +1,7 @@
 """What ships beside the code, and what start-up may import."""
 
 import re
-import subprocess
-
-import click
-import pytest
+import runpy
 
 from tests.conftest import EXAMPLE_GOLD, EXAMPLE_SIDES, ROOT
 from vaealign.cli.main import cli as group
@@ -19,7 +16,12 @@ def imported(cli, *arguments):
 
 def test_light_commands_import_nothing_heavy(cli):
     links = cli.write("links", "0-0\n" * 40)
-    for arguments in (["--help"], ["score", "--gold", EXAMPLE_GOLD, links], ["symmetrize", links, links]):
+    for arguments in (
+        ["--help"],
+        ["score", "--gold", EXAMPLE_GOLD, links],
+        ["symmetrize", links, links],
+        ["atools", "-i", links, "-c", "invert"],
+    ):
         assert not imported(cli, *arguments) & {"numpy", "numba", "torch"}
 
 
@@ -30,21 +32,15 @@ def test_fast_does_not_import_torch(cli, taught):
     assert "torch" not in modules | imported(cli, "align")
 
 
-@pytest.mark.parametrize("name", group.commands)
-def test_man_pages_follow_the_help(name):
-    page = (ROOT / f"man/vaealign-{name}.1").read_text().replace("\\-", "-")
-    options = [option for option in group.commands[name].params if isinstance(option, click.Option)]
-    assert "\n'" not in page, "roff drops a line that starts with a quote"
-    assert page.count("\n.TP\n") == len(options), "run man/generate.py"
-    for option in options:
-        assert option.opts[-1] in page and option.help in page, "run man/generate.py"
+def test_the_man_pages_are_those_of_the_command_line(tmp_path):
+    def pages(folder):
+        """Without their dates."""
+        return {path.name: re.sub(r'"\d{4}-\d\d-\d\d"', "", path.read_text()) for path in folder.glob("*.1")}
 
-
-def test_the_example_script(tmp_path):
-    done = subprocess.run([ROOT / "examples/run.sh", tmp_path], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    rates = [float(rate) for rate in re.findall(r"AER +([\d.]+)%", done.stdout)]
-    assert len(rates) == 2 and max(rates) < 10
+    runpy.run_path(ROOT / "man/generate.py")["generate"](tmp_path)
+    assert pages(ROOT / "man") == pages(tmp_path), "run man/generate.py"
+    assert pages(tmp_path).keys() == {"vaealign.1", *(f"vaealign-{name}.1" for name in group.commands)}
+    assert not any("\n'" in page for page in pages(tmp_path).values()), "roff drops a line that starts so"
 
 
 def test_the_api_page_runs(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vaealign.formats.pharaoh import read_links
+from vaealign.formats.alignments import read_links
 from vaealign.settings import ORDERS
 from vaealign.symmetrize import symmetrize
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.3.0"
 __all__ = [
+    "Aligned",
     "Aligner",
     "Corpus",
     "Decoding",
@@ -22,11 +23,13 @@ if TYPE_CHECKING:
     from vaealign.corpus.corpus import Corpus
     from vaealign.errors import UsageError, VaealignError
     from vaealign.formats.bitext import Files
+    from vaealign.links import Aligned
     from vaealign.settings import Decoding
     from vaealign.training import train
     from vaealign.tuning import tune, tune_on_gold
 else:
     _HOMES = {
+        "Aligned": "links",
         "Aligner": "aligner",
         "Corpus": "corpus.corpus",
         "Decoding": "settings",

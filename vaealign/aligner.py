@@ -2,55 +2,53 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import repeat
 from typing import TypeVar
 
 import numpy as np
 
 from vaealign import store
 from vaealign.arrays import Floats
+from vaealign.batch_aligner import BatchAligner
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.corpus import Corpus, as_corpus
+from vaealign.corpus.swaps import SwapWatch
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.decode import decode, link_posteriors
-from vaealign.errors import VaealignError
-from vaealign.formats.bitext import Pairs
-from vaealign.formats.text import PathLike
-from vaealign.links import Links, swapped
-from vaealign.loglinear.decoder import LogLinear
+from vaealign.formats.bitext import Pairs, read_pairs, text_name
+from vaealign.formats.pieces import join_pieces, over_pieces
+from vaealign.formats.text import PathLike, split_tokens
+from vaealign.links import NOT_ALIGNED, Aligned, Links
 from vaealign.model import Model
 from vaealign.progress import Progress, silent
-from vaealign.scores import Scores
-from vaealign.settings import DEFAULT_MODEL, DIRECTIONS, Decoding, check_choice
+from vaealign.settings import DEFAULT_MODEL, Decoding
 from vaealign.threads import thread_count
 
 Result = TypeVar("Result")
-_Job = Callable[[Batch], list[Result]]
-_Sides = tuple[Vocabulary, Vocabulary]
 
 _DEFAULT_DECODING = Decoding()
-
-# Text counts as swapped if the other order fits better by this many nats a token, and in all.
-_SWAP_GAIN, _SWAP_EVIDENCE = 1.0, 20.0
+_SWAP_REMEDY = "pass --swap if that is so, or --no-swap if it is not"
 
 
 class Aligner:
     """Made by `train` or `load`.
 
     A text is `Files`, (source, target) pairs of strings or of token lists, or a `Corpus`. It is read and
-    checked in full before the first result. `swap` says whether its sides are the opposite of the model's;
-    left out, text that clearly fits better swapped is an error. Results always follow the text as given.
+    checked in full before the first result, except by `answer`. `swap` says whether its sides are the
+    opposite of the model's; left out, text that clearly fits better swapped is an error. Results always
+    follow the text as given.
     """
 
     def __init__(self, model: Model, threads: int | None = None, progress: Progress = silent) -> None:
         self.model, self.threads, self.progress = model, thread_count(threads), progress
+        self.warned: set[str] = set()  # so that a server is told of each doubt once
 
     def save(self, folder: PathLike = DEFAULT_MODEL, *, force: bool = False) -> None:
         """Replace any model in `folder`, once the new one is whole. Losing a tuning on gold needs `force`."""
         store.save(self.model, folder, force)
 
-    def training_corpus(self) -> Corpus:
+    def training_corpus(self, *, subwords: str | None = None, keep_text: bool = False) -> Corpus:
         """Read the training files again; an error if they moved or changed."""
-        return self.model.origin.read(self.threads, self.progress)
+        return self.model.origin.read(self.threads, self.progress, subwords, keep_text)
 
     def align(
         self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
@@ -62,72 +60,86 @@ class Aligner:
         self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
     ) -> Iterator[Links]:
         """Like `align`, in memory that does not grow with the number of pairs."""
-        if decoding.decoder == "loglinear" or (decoding == _DEFAULT_DECODING and self.model.tuned_on_gold):
-            results = self._map(self._searching, text, swap)
-        else:
-            results = self._map(partial(self._scoring, partial(decode, decoding=decoding)), text, swap)
-        return (links or [] for links in results)
+        corpus = self.read(text)
+        results = (links or [] for links in self._map(BatchAligner.links, corpus, decoding, swap))
+        if corpus.subwords == "pieces":
+            results = (list(over_pieces(dict.fromkeys(a), *pair)) for a, pair in zip(results, corpus.texts()))
+        yield from results
+
+    def details(
+        self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
+    ) -> Iterator[Aligned]:
+        """Like `stream`, with each pair's tokens, a confidence for each link, and scores."""
+        corpus = self.read(text, keep_text=True)
+        pairs = corpus.texts()
+        for found, pair in zip(self._map(BatchAligner.details, corpus, decoding, swap), pairs):
+            found = found or NOT_ALIGNED._replace(links=[], confidences=[])
+            if corpus.subwords == "pieces":
+                spread = over_pieces(dict(zip(found.links, found.confidences)), *pair)
+                found = found._replace(links=list(spread), confidences=list(spread.values()))
+            tokens = (
+                join_pieces(line)[0] if corpus.subwords == "words" else split_tokens(line) for line in pair
+            )
+            yield Aligned(next(tokens), next(tokens), *found[2:])
+
+    def answer(
+        self, text: Pairs, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None,
+        skip_long: bool = False, subwords: str | None = None,
+    ) -> Iterator[Aligned]:  # fmt: skip
+        """Like `details`, but each pair is answered before the next is read, as a server needs."""
+        alone, watch = Aligner(self.model, 1), SwapWatch(self.model.languages)
+        list(alone.details([("a", "a")], decoding, swap=False))  # loads the kernels before anyone waits
+        for pair in read_pairs(text, skip_long):
+            corpus = Corpus(
+                [pair], subwords=subwords or self.model.origin.subwords, keep_text=True, threads=1
+            )
+            corpus.name = text_name(text)
+            if swap is None:
+                watch.add(corpus.sides).check(corpus.name, _SWAP_REMEDY)
+            yield from alone.details(corpus, decoding, swap=bool(swap))
 
     def posteriors(
         self, text: Pairs | Corpus, direction: str = "both", *, swap: bool | None = None
     ) -> Iterator[Floats]:
         """Each pair's (source, target) matrix of link probabilities; 0 by 0 if a side is empty."""
-        check_choice("direction", direction, DIRECTIONS)
+        return self._posteriors(text, Decoding("posterior", direction), swap)
 
-        def matrices(forward: Scores, reverse: Scores) -> list[Floats]:
-            padded = zip(
-                link_posteriors(forward, reverse, direction), forward.given_words, reverse.given_words
-            )
-            return [matrix[:rows, :columns].copy() for matrix, rows, columns in padded]
+    def _posteriors(self, text: Pairs | Corpus, decoding: Decoding, swap: bool | None) -> Iterator[Floats]:
+        corpus = self.read(text)
+        pairs = corpus.texts() if corpus.subwords == "pieces" else repeat(())
+        for matrix, pair in zip(self._map(BatchAligner.posteriors, corpus, decoding, swap), pairs):
+            if matrix is None:
+                yield np.zeros((0, 0), np.float32)
+                continue
+            for axis, line in enumerate(pair):
+                matrix = matrix.repeat(join_pieces(line)[1], axis)
+            yield matrix
 
-        results = self._map(partial(self._scoring, matrices), text, swap)
-        return (np.zeros((0, 0), np.float32) if matrix is None else matrix for matrix in results)
+    def read(self, text: Pairs | Corpus, keep_text: bool = False) -> Corpus:
+        """As the training text was read, with regard to subwords."""
+        return as_corpus(text, self.threads, self.progress, self.model.origin.subwords, keep_text)
 
-    def sides(self, corpus: Corpus, swap: bool | None) -> _Sides:
-        """The corpus's vocabularies, in the model's order."""
-        sides = corpus.source, corpus.target
+    def sides(self, corpus: Corpus, swap: bool | None) -> tuple[Vocabulary, Vocabulary]:
+        """The corpus's vocabularies in the model's order, after the checks of its words."""
         if swap is None:
-            remedy = "pass --swap if that is so, or --no-swap if it is not"
-            check_not_swapped((self.model.source, self.model.target), sides, corpus.name, remedy)
-        return sides[::-1] if swap else sides
+            SwapWatch(self.model.languages).add(corpus.sides).check(corpus.name, _SWAP_REMEDY)
+        corpus.warn(self.warned)
+        return corpus.sides[::-1] if swap else corpus.sides
 
-    def _scoring(
-        self, function: Callable[[Scores, Scores], list[Result]], sides: _Sides, swap: bool
-    ) -> _Job[Result]:
-        scorer = self.model.scorer(*sides)
-        return lambda batch: function(*(reversed(scorer(batch.swapped())) if swap else scorer(batch)))
-
-    def _searching(self, sides: _Sides, swap: bool) -> _Job[Links]:
-        search = (self.model.loglinear or LogLinear()).decoder(self.model.witness(*sides))
-        return (
-            (lambda batch: [sorted(swapped(links)) for links in search(batch.swapped())]) if swap else search
-        )
+    def is_backwards(self, corpus: Corpus, swap: bool | None) -> bool:
+        """Where `swap` is said of a gold, the words show whether it is also true of the gold's text."""
+        self.sides(corpus, swap)
+        return bool(swap) and SwapWatch(self.model.languages).add(corpus.sides).swapped
 
     def _map(
-        self, prepare: Callable[[_Sides, bool], _Job[Result]], text: Pairs | Corpus, swap: bool | None
-    ) -> Iterator[Result | None]:
-        corpus = as_corpus(text, self.threads, self.progress)
-        job = prepare(self.sides(corpus, swap), bool(swap))
+        self, method: Callable[[BatchAligner, Batch], list[Result]], corpus: Corpus, decoding: Decoding,
+        swap: bool | None,
+    ) -> Iterator[Result | None]:  # fmt: skip
+        job = partial(method, BatchAligner(self.model, self.sides(corpus, swap), bool(swap), decoding))
         with self.model.threaded():
             yield from corpus.map_lines(
                 job, self.threads, lambda done: self.progress("aligning", done, corpus.lines)
             )
-
-
-def seems_swapped(languages: _Sides, sides: tuple[Vocabulary, ...]) -> bool:
-    """Whether the words of a text's one or two sides clearly belong to the opposite languages."""
-    straight, crossed = (
-        sum(map(Vocabulary.log_likelihood, order, sides)) for order in (languages, languages[::-1])
-    )
-    tokens = sum(side.counts.sum() for side in sides)
-    return bool(crossed - straight > max(_SWAP_GAIN * tokens, _SWAP_EVIDENCE))
-
-
-def check_not_swapped(languages: _Sides, sides: tuple[Vocabulary, ...], name: str, remedy: str) -> None:
-    if seems_swapped(languages, sides):
-        raise VaealignError(
-            f"{name}: the words fit the model far better with source and target exchanged; {remedy}"
-        )
 
 
 def load(

@@ -9,7 +9,7 @@ from vaealign.arrays import Array, Floats
 from vaealign.lattice.cpu import best_links, posteriors, viterbi
 from vaealign.links import Links
 from vaealign.scores import Scores
-from vaealign.settings import DEFAULT_HEURISTIC, DEFAULT_THRESHOLD, Decoding
+from vaealign.settings import DEFAULT_HEURISTIC, DEFAULT_THRESHOLD, ORDERS, Decoding
 from vaealign.symmetrize import symmetrize
 
 
@@ -56,8 +56,8 @@ def decode(forward: Scores, reverse: Scores, decoding: Decoding) -> list[Links]:
         found.append(listed(by_word(one_way(reverse), forward, reverse)))
     if len(found) == 1:
         return found[0]
-    heuristic = decoding.heuristic or DEFAULT_HEURISTIC
-    return [symmetrize(set(one), set(other), heuristic) for one, other in zip(*found)]
+    heuristic, order = decoding.heuristic or DEFAULT_HEURISTIC, decoding.order or ORDERS[0]
+    return [symmetrize(set(one), set(other), heuristic, order) for one, other in zip(*found)]
 
 
 def listed(linked: Array) -> list[Links]:

@@ -1,7 +1,7 @@
 """A text with gold links, checked against each other."""
 
 from vaealign.corpus.corpus import Corpus
-from vaealign.errors import VaealignError
+from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.bitext import Pairs
 from vaealign.formats.gold import read_gold
 from vaealign.formats.text import PathLike, display_name
@@ -17,6 +17,8 @@ class Labelled:
         self, text: Pairs | Corpus, gold: GoldSource, role: str, one_based: bool | None = None
     ) -> None:
         self.text = text if isinstance(text, Corpus) else Corpus(text)
+        if self.text.subwords == "pieces":
+            raise UsageError("gold links must be over whole words, so they cannot go with --subwords pieces")
         files = self.text.files
         self.name = self.text.name if files else f"the {role} text"
         self.gold_name = f"the {role} gold" if isinstance(gold, list) else display_name(gold)

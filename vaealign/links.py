@@ -19,6 +19,23 @@ class Gold(NamedTuple):
         return Gold(swapped(self.sure), swapped(self.possible))
 
 
+class Aligned(NamedTuple):
+    """One pair's result in full."""
+
+    source: list[str]
+    target: list[str]
+    links: Links
+    confidences: list[float]  # one for each link, from 0 to 1
+    # Lower is better: minus the nats that one side saves in predicting the other, over the longer length.
+    forward_score: float
+    reverse_score: float
+    log_probabilities: tuple[float, float]  # of the target given the source, and of the opposite
+
+
+# For a pair with an empty side: numbers that any filter drops.
+NOT_ALIGNED = Aligned([], [], [], [], 100.0, 100.0, (-1000.0, -1000.0))
+
+
 def swapped(links: Iterable[Link]) -> set[Link]:
     return {(target, source) for source, target in links}
 
@@ -37,10 +54,9 @@ def fit_better_swapped(pairs: Iterable[tuple[set[Link], set[Link]]]) -> bool:
 def check_range(lines: Iterable[tuple[int, set[Link]]], lengths: list[tuple[int, int]], place: str) -> None:
     """Raises if a numbered line has a link past the (source, target) lengths of its pair."""
     for (number, links), (sources, targets) in zip(lines, lengths):
-        for source, target in sorted(links):
-            if source >= sources or target >= targets:
-                size = f"of {sources} source and {targets} target tokens"
-                raise VaealignError(
-                    f"{place} {number}: link {source}-{target}, counted from 0, is outside "
-                    f"a pair {size if sources and targets else 'with an empty side'}"
-                )
+        if outside := [link for link in links if link[0] >= sources or link[1] >= targets]:
+            size = f"of {sources} source and {targets} target tokens"
+            raise VaealignError(
+                f"{place} {number}: link {min(outside)[0]}-{min(outside)[1]}, counted from 0, is outside "
+                f"a pair {size if sources and targets else 'with an empty side'}"
+            )

@@ -1,9 +1,13 @@
 """The error rate and other measures of links, from counts summed over a corpus."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from itertools import starmap
+from operator import add
+from typing import NamedTuple, TypeVar
 
 from vaealign.links import Gold, Link
+
+Counts = TypeVar("Counts", "Score", "Unaligned")
 
 
 class Score(NamedTuple):
@@ -32,13 +36,19 @@ class Score(NamedTuple):
         return _share(2 * self.precision * self.recall, self.precision + self.recall)
 
 
+def score_pair(links: set[Link], gold: Gold) -> Score:
+    return Score(1, len(links), len(gold.sure), len(links & gold.sure), len(links & gold.possible))
+
+
 def score(alignments: Iterable[Iterable[Link]], gold: Iterable[Gold]) -> Score:
     """Raises ValueError if the two differ in length."""
-    rows = [
-        (len(links), len(sure), len(links & sure), len(links & possible))
-        for links, (sure, possible) in zip(map(set, alignments), gold, strict=True)
-    ]
-    return Score(len(rows), *map(sum, zip((0, 0, 0, 0), *rows)))
+    rows = starmap(score_pair, zip(map(set, alignments), gold, strict=True))
+    return Score(*map(sum, zip((0, 0, 0, 0, 0), *rows)))
+
+
+def added(earlier: Counts | None, later: Counts) -> Counts:
+    """Two `Score`s or two `Unaligned`s of parts of a corpus, as one."""
+    return type(later)(*map(add, earlier, later)) if earlier else later
 
 
 class Unaligned(NamedTuple):
@@ -85,14 +95,19 @@ class Agreement(NamedTuple):
     reverse_ratio: float
     intersection_aer: float
 
+    @classmethod
+    def of(cls, forward: Score, reverse: Score, common: Score) -> "Agreement":
+        return cls(
+            common.found, _share(common.found, forward.found), _share(common.found, reverse.found), common.aer
+        )
+
 
 def agreement(
     forward: Iterable[Iterable[Link]], reverse: Iterable[Iterable[Link]], gold: Iterable[Gold]
 ) -> Agreement:
-    directions = [list(map(set, alignments)) for alignments in (forward, reverse)]
-    common = score((one & other for one, other in zip(*directions, strict=True)), gold)
-    forward_ratio, reverse_ratio = (_share(common.found, sum(map(len, links))) for links in directions)
-    return Agreement(common.found, forward_ratio, reverse_ratio, common.aer)
+    directions, gold = [list(map(set, alignments)) for alignments in (forward, reverse)], list(gold)
+    common = [one & other for one, other in zip(*directions, strict=True)]
+    return Agreement.of(*(score(links, gold) for links in (*directions, common)))
 
 
 def _share(part: float, whole: float) -> float:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.model import CountModel
-from vaealign.errors import VaealignError
+from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.bitext import Files
 from vaealign.formats.text import STDIN
 from vaealign.loglinear.decoder import LogLinear
 from vaealign.loglinear.evidence import Witness
 from vaealign.progress import Progress
 from vaealign.scores import Scorer
+from vaealign.settings import SUBWORDS
 
 if TYPE_CHECKING:
     from vaealign.vae.model import VaeModel
@@ -29,21 +30,31 @@ class Origin:
     skip_long: bool
     lines: int
     fingerprint: str
+    subwords: str | None = None
+    glossary_entries: int = 0
 
     def __post_init__(self) -> None:
         if len(self.paths) > 2 or not all(isinstance(text, str) for text in (*self.paths, self.encoding)):
             raise ValueError("the training corpus is not one or two paths and an encoding")
+        if self.subwords not in (None, *SUBWORDS):
+            raise ValueError("its subwords are of no known kind")
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Origin":
+    def of(cls, corpus: Corpus, glossary: Corpus | None) -> "Origin":
         files, paths = corpus.files, []
         if files and all(path != STDIN and os.path.isfile(path) for path in files.paths):
             paths = [os.path.realpath(path) for path in files.paths]
+        encoding, entries = files.encoding if files else "utf-8", glossary.pairs if glossary else 0
         return cls(
-            paths, files.encoding if files else "utf-8", corpus.skip_long, corpus.lines, corpus.fingerprint
+            paths, encoding, corpus.skip_long, corpus.lines, corpus.fingerprint, corpus.subwords, entries
         )
 
-    def read(self, threads: int, progress: Progress) -> Corpus:
+    def read(self, threads: int, progress: Progress, subwords: str | None, keep_text: bool) -> Corpus:
+        """`subwords` may ask for the other kind of links."""
+        if subwords and (subwords == "none") != (self.subwords is None):
+            raise UsageError(
+                "--subwords cannot change the training corpus's words; name it with -s and -t, or -i"
+            )
         remedy = "name the text to align with -s and -t, or -i"
         if not self.paths:
             raise VaealignError(f"the training corpus came from a pipe or a program, not a file; {remedy}")
@@ -53,7 +64,14 @@ class Origin:
         named = dict(zip(("bitext",) if len(self.paths) == 1 else ("source", "target"), self.paths))
         files = Files(**named, encoding=self.encoding)
         try:
-            corpus = Corpus(files, skip_long=self.skip_long, threads=threads, progress=progress)
+            corpus = Corpus(
+                files,
+                skip_long=self.skip_long,
+                subwords=subwords or self.subwords,
+                keep_text=keep_text,
+                threads=threads,
+                progress=progress,
+            )
         except VaealignError as error:
             if isinstance(error.__cause__, OSError):  # a full disk or a denied read is no change of the text
                 raise
@@ -75,6 +93,10 @@ class Model:
     loglinear: LogLinear | None = None  # once it is tuned
 
     @property
+    def languages(self) -> tuple[Vocabulary, Vocabulary]:
+        return self.source, self.target
+
+    @property
     def tuned_on_gold(self) -> bool:
         return self.loglinear is not None and self.loglinear.scorer is not None
 
@@ -88,7 +110,7 @@ class Model:
 
     def witness(self, source: Vocabulary, target: Vocabulary) -> Witness:
         """What the log-linear decoder reads, for the same batches."""
-        return Witness(self.scorer(source, target), (self.source, self.target), (source, target))
+        return Witness(self.scorer(source, target), self.languages, (source, target))
 
     def threaded(self) -> AbstractContextManager[None]:
         """To be held while several threads score a batch each."""

@@ -48,7 +48,14 @@ _CLASSIC_SETTINGS = ("tension", "null_probability", "max_jump")
 SETTINGS = {
     field.name: type(field.default) for field in fields(VaeSettings) if field.name not in (*SWITCHES, *_FIXED)
 } | {"tension": float}
-_INPUTS = ("mono_source", "mono_target", "dev", "log", "plot")  # they too suit some presets only
+_INPUTS = (
+    "dictionary",
+    "mono_source",
+    "mono_target",
+    "dev",
+    "log",
+    "plot",
+)  # they too suit some presets only
 
 # The ways to tune with no gold.
 RECIPES = {"anchored": TuneSettings(), "slides": TuneSettings(start="slides", pull=0, scaled=False)}
@@ -80,10 +87,13 @@ def choose_preset(name: str, options: Mapping[str, Any]) -> Preset:
 
     if preset.vae:
         refuse(["tension"], "it is for ibm1 and hmm")
+        if not preset.counts:
+            refuse(["dictionary"], "a glossary is a prior for the count stage, which it lacks")
         vae = _changed_network(preset.vae, given, refuse)
         # The VAE's jumps are mixed with its teacher's, so they have one width.
         return Preset(preset.counts and replace(preset.counts, max_jump=vae.max_jump), vae)
     assert preset.counts is not None
+    given.pop("dictionary", None)
     refuse((key for key in given if key not in (*_CLASSIC_SETTINGS, "epochs")), "it trains no network")
     if not preset.counts.apart:
         refuse(given, "its count stage is fixed")

@@ -20,6 +20,9 @@ LEAST_GOLD_PAIRS = 10  # two for each fold of the cross-validation
 
 DECODERS = ("posterior", "viterbi", "loglinear")
 DIRECTIONS = ("both", "forward", "reverse")
+FORMATS = ("pharaoh", "giza", "naacl", "jsonl")
+MOSES_TABLES = ("f2e", "e2f")
+SUBWORDS = ("pieces", "words", "none")
 UNITS = ("word", "bpe")
 SOFTMAXES = ("sampled", "full")
 NOISES = ("shuffle", "delete", "insert", "replace")
@@ -176,6 +179,7 @@ class Decoding:
     direction: str = "both"
     heuristic: str | None = None
     threshold: float | None = None  # None: DEFAULT_THRESHOLD, or in one direction of IBM-1, NULL's posterior
+    order: str | None = None  # of the heuristic; None: Moses's
 
     def __post_init__(self) -> None:
         if self.decoder is not None:
@@ -187,6 +191,10 @@ class Decoding:
             check_choice("--heuristic", self.heuristic, HEURISTICS)
             if self.direction != "both":
                 raise UsageError("--heuristic combines both directions, so it cannot go with --direction")
+        if self.order is not None:
+            check_choice("--order", self.order, ORDERS)
+            if self.heuristic is None:
+                raise UsageError("--order is that of a heuristic, so it needs -c")
         if self.threshold is not None:
             if self.decoder not in (None, "posterior"):
                 raise UsageError(

@@ -8,10 +8,12 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TypeVar
 
 import safetensors.numpy
 from safetensors import SafetensorError
@@ -27,9 +29,12 @@ from vaealign.loglinear.decoder import LogLinear
 from vaealign.model import Model, Origin
 from vaealign.settings import CountSettings, VaeSettings
 
+Result = TypeVar("Result")
+
 FORMAT_VERSION = 3
 MANIFEST = "vaealign.json"
 
+_OPENING = b'{"format_version": '  # of a model in one file
 _WEIGHTS = re.compile(r"vaealign-[0-9a-f]{16}\.safetensors")
 _DAMAGE = (
     ValueError,
@@ -54,26 +59,25 @@ def check_writable(folder: PathLike) -> None:
 def check_untuned(folder: PathLike) -> None:
     """A tuning on gold holds work that the text alone cannot give back."""
     with suppress(OSError, *_DAMAGE):
-        if json.loads(Path(folder, MANIFEST).read_bytes())["stages"]["loglinear"]["tuned_on_gold"]:
+        if _tuned_on_gold(json.loads(Path(folder, MANIFEST).read_bytes())):
             raise VaealignError(
                 f"the model in {folder} is tuned on gold, which replacing it would lose; "
                 "pass --force, or name another folder with -m"
             )
 
 
-def save(model: Model, folder: PathLike, force: bool = False) -> None:
-    if not (force or model.tuned_on_gold):
-        check_untuned(folder)
+def _packed(model: Model) -> tuple[dict[str, Any], bytes]:
+    """The manifest and the weights."""
     parts, stages = {"source": model.source.tensors(), "target": model.target.tensors()}, {}
-    if model.loglinear:
-        parts["loglinear"], stages["loglinear"] = model.loglinear.tensors(), model.loglinear.manifest()
     for name, stage in (("counts", model.counts), ("vae", model.vae)):
         if stage:
             parts[name], stages[name] = stage.tensors(), asdict(stage.settings)
+    if model.loglinear:
+        parts["loglinear"], stages["loglinear"] = model.loglinear.tensors(), model.loglinear.manifest()
     tensors = {f"{part}.{key}": array for part, arrays in parts.items() for key, array in arrays.items()}
     weights = safetensors.numpy.save(tensors)
     checksum = _checksum(stages, weights)
-    manifest = {
+    return {
         "format_version": FORMAT_VERSION,
         "written_by": f"vaealign {__version__}",
         "preset": model.preset,
@@ -82,8 +86,19 @@ def save(model: Model, folder: PathLike, force: bool = False) -> None:
         "stages": stages,
         "weights": f"vaealign-{checksum[:16]}.safetensors",
         "sha256": checksum,
-    }
-    path = Path(folder)
+    }, weights
+
+
+def save_as_file(model: Model, stream: BinaryIO) -> None:
+    """For `fast_align -p`, which names one file: the manifest on one line, and then the weights."""
+    manifest, weights = _packed(model)
+    stream.writelines([json.dumps(manifest).encode(), b"\n", weights])
+
+
+def save(model: Model, folder: PathLike, force: bool = False) -> None:
+    if not (force or model.tuned_on_gold):
+        check_untuned(folder)
+    (manifest, weights), path = _packed(model), Path(folder)
     path.mkdir(parents=True, exist_ok=True)
     candidates = {_current_weights(path), str(manifest["weights"])}
     try:
@@ -97,13 +112,44 @@ def save(model: Model, folder: PathLike, force: bool = False) -> None:
 
 
 def load(folder: PathLike) -> Model:
-    path = Path(folder)
-    if not (path / MANIFEST).is_file():
+    return _read(folder, _assemble)
+
+
+def describe(folder: PathLike) -> dict[str, Any]:
+    """What `vaealign info` prints. No stage is built, so torch is not loaded."""
+
+    def facts(manifest: dict[str, Any], tensors: Tensors) -> dict[str, Any]:
+        found = {key: manifest[key] for key in ("preset", "seed", "written_by", "format_version", "stages")}
+        for side in ("source", "target"):
+            words = Vocabulary.from_tensors(_part(tensors, side))
+            commonest = [words.words[word] for word in words.commonest(8)]
+            found[side] = {"words": len(words), "tokens": int(words.counts.sum()), "commonest": commonest}
+        return found | {
+            "corpus": asdict(Origin(**manifest["corpus"])),
+            "default_decoder": "loglinear" if _tuned_on_gold(manifest) else "posterior",
+            "bytes": sum(array.nbytes for array in tensors.values()),
+        }
+
+    return _read(folder, facts)
+
+
+def _read(folder: PathLike, use: Callable[[dict[str, Any], Tensors], Result]) -> Result:
+    path, weights = Path(folder), None
+    if path.is_file():
+        with path.open("rb") as stream:
+            if stream.read(len(_OPENING)) != _OPENING:
+                raise VaealignError(
+                    f"{folder} is not a vaealign model; train one, as other tools' cannot be read"
+                )
+            text, weights = _OPENING + stream.readline(), stream.read()
+    elif (path / MANIFEST).is_file():
+        text = (path / MANIFEST).read_bytes()
+    else:
         raise VaealignError(
             f"no model in {folder}; train one with 'vaealign train', or name its folder with -m"
         )
     try:
-        manifest = json.loads((path / MANIFEST).read_bytes())
+        manifest = json.loads(text)
         if (version := manifest["format_version"]) > FORMAT_VERSION:
             raise VaealignError(
                 f"the model in {folder} has format {version}, newer than the {FORMAT_VERSION} "
@@ -111,11 +157,12 @@ def load(folder: PathLike) -> Model:
             )
         if version not in range(1, FORMAT_VERSION + 1):
             raise ValueError(f"there is no format {version}")
-        weights = (path / _weights_name(manifest)).read_bytes()
+        if weights is None:
+            weights = (path / _weights_name(manifest)).read_bytes()
         if _checksum(manifest["stages"], weights) != manifest["sha256"]:
             raise ValueError("its settings or weights do not match their checksum")
         tensors = safetensors.numpy.load(weights)
-        return _assemble(manifest, _from_format_1(manifest, tensors) if version == 1 else tensors)
+        return use(manifest, _from_format_1(manifest, tensors) if version == 1 else tensors)
     except (FileNotFoundError, *_DAMAGE) as error:
         cause = f"{MANIFEST}: {error}" if isinstance(error, json.JSONDecodeError) else str(error)
         cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
@@ -134,9 +181,12 @@ def _from_format_1(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
     }
 
 
+def _part(tensors: Tensors, name: str) -> Tensors:
+    return {key.partition(".")[2]: array for key, array in tensors.items() if key.startswith(f"{name}.")}
+
+
 def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
-    def part(name: str) -> Tensors:
-        return {key.partition(".")[2]: array for key, array in tensors.items() if key.startswith(f"{name}.")}
+    part = partial(_part, tensors)
 
     def settings(stage: str) -> dict[str, Any]:
         items = manifest["stages"][stage].items()
@@ -154,6 +204,10 @@ def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
         loglinear = LogLinear.from_stored(manifest["stages"]["loglinear"], part("loglinear"))
     origin = Origin(**manifest["corpus"])
     return Model(manifest["preset"], manifest["seed"], origin, source, target, counts, vae, loglinear)
+
+
+def _tuned_on_gold(manifest: dict[str, Any]) -> bool:
+    return bool(manifest["stages"].get("loglinear", {}).get("tuned_on_gold"))
 
 
 def _checksum(stages: object, weights: bytes) -> str:

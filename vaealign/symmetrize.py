@@ -31,11 +31,12 @@ def symmetrize(
             return sorted(reverse)
     growing = _Growing(forward & reverse)
     grow = growing.grow_like_moses if order == "moses" else growing.grow_like_atools
-    grow(forward ^ reverse, _SIDES if heuristic == "grow" else _SIDES_AND_CORNERS)
+    candidates = growing.with_a_free_word(forward ^ reverse)
+    grow(candidates, _SIDES if heuristic == "grow" else _SIDES_AND_CORNERS)
     if "final" in heuristic:
         needed = 2 if heuristic.endswith("and") else 1
         for direction in (forward, reverse):
-            for link in sorted(direction - growing.links, key=_target_first if order == "moses" else None):
+            for link in sorted(direction & candidates, key=_target_first if order == "moses" else None):
                 if growing.free_words(link) >= needed:
                     growing.accept(link)
     return sorted(growing.links)
@@ -48,8 +49,12 @@ def _target_first(link: Link) -> Link:
 class _Growing:
     def __init__(self, links: set[Link]) -> None:
         self.links = links
-        self._sources = {source for source, _ in links}
-        self._targets = {target for _, target in links}
+        self._sources, self._targets = map(set, zip(*links)) if links else (set(), set())
+
+    def with_a_free_word(self, links: set[Link]) -> set[Link]:
+        """No other can ever be accepted."""
+        sources, targets = self._sources, self._targets
+        return {link for link in links if link[0] not in sources or link[1] not in targets}
 
     def free_words(self, link: Link) -> int:
         return (link[0] not in self._sources) + (link[1] not in self._targets)
@@ -65,7 +70,8 @@ class _Growing:
         Words never become free again, so a link need be visited only once: in this scan if it was
         accepted ahead of it, and otherwise in the next.
         """
-        queue = sorted((0, target, source) for source, target in self.links) if candidates else []
+        beside = {(source + down, target + across) for source, target in candidates for down, across in steps}
+        queue = sorted([(0, target, source) for source, target in beside & self.links])
         while queue:
             scan, target, source = heappop(queue)
             for down, across in steps:

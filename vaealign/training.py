@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from vaealign.aligner import Aligner, check_not_swapped
+from vaealign.aligner import Aligner
 from vaealign.corpus.corpus import Corpus, as_corpus
+from vaealign.corpus.swaps import SwapWatch
 from vaealign.counts.training import train_counts
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import OneSide, Pairs, Sentence
+from vaealign.formats.glossary import Glossary
 from vaealign.formats.text import PathLike
 from vaealign.labelled import GoldSource
 from vaealign.model import Model, Origin
@@ -25,6 +27,7 @@ def train(
     text: Pairs | Corpus,
     preset: str = DEFAULT_PRESET,
     *,
+    dictionary: PathLike | Pairs | Corpus | None = None,
     mono_source: Monolingual | None = None,
     mono_target: Monolingual | None = None,
     dev: tuple[Pairs | Corpus, GoldSource] | DevSet | None = None,
@@ -36,26 +39,41 @@ def train(
 ) -> Aligner:
     """Train on `Files`, on (source, target) pairs of strings or of token lists, or on a `Corpus`.
 
-    `settings` change the preset's, such as `steps=1000` or `share=True`. Monolingual text is a path or
-    sentences. `log` is called with each record of the training log, and `dev`, a text and its gold, adds
-    the error rate to some of them. `threads` defaults to one for each core.
+    `settings` change the preset's, such as `steps=1000` or `share=True`. `dictionary` is a glossary's path
+    or its pairs, and monolingual text is a path or sentences. `log` is called with each record of the
+    training log, and `dev`, a text and its gold, adds the error rate to some of them. `threads` defaults to
+    one for each core.
     """
-    inputs = {"mono_source": mono_source, "mono_target": mono_target, "dev": dev, "log": log}
+    inputs = {
+        "dictionary": dictionary,
+        "mono_source": mono_source,
+        "mono_target": mono_target,
+        "dev": dev,
+        "log": log,
+    }
     stages, threads = choose_preset(preset, settings | inputs), thread_count(threads)
     dev_set = dev if dev is None or isinstance(dev, DevSet) else DevSet(*dev)
+    if isinstance(dictionary, str | os.PathLike):
+        dictionary = Glossary(bitext=dictionary)
+    glossary = None if dictionary is None else as_corpus(dictionary, threads, silent)
     corpus = as_corpus(text, threads, progress)
     corpus.check_not_empty("train")
+    corpus.warn(warned := set[str]())
+    languages = corpus.sides
+    if glossary:
+        glossary.check_not_empty("train")
+        SwapWatch(languages).add(glossary.sides).check(glossary.name, "give the glossary's source term first")
+        languages = corpus.source.joined(glossary.source), corpus.target.joined(glossary.target)
     monolingual = [
         None if extra is None else _monolingual(extra, side, corpus, threads, progress)
         for side, extra in enumerate((mono_source, mono_target))
     ]
     if dev_set:
-        texts = dev_set.text.source, dev_set.text.target
-        check_not_swapped(
-            (corpus.source, corpus.target), texts, dev_set.name, "give the dev set's source first"
-        )
-    counts = train_counts(corpus, stages.counts, threads, progress) if stages.counts else None
-    model = Model(preset, seed, Origin.of(corpus), corpus.source, corpus.target, counts, None)
+        SwapWatch(corpus.sides).add(dev_set.text.sides).check(dev_set.name, "give the dev set's source first")
+    counts = (
+        train_counts(corpus, glossary, languages, stages.counts, threads, progress) if stages.counts else None
+    )
+    model = Model(preset, seed, Origin.of(corpus, glossary), *languages, counts, None)
     if stages.vae:
         from vaealign.vae.training import Trainer
 
@@ -64,7 +82,9 @@ def train(
         model.vae = trainer.model
         monitor = Monitor(Aligner(model, threads), dev_set, log)
         trainer.run(threads, progress, monitor if dev_set or log or not teacher else None)
-    return Aligner(model, threads, progress)
+    aligner = Aligner(model, threads, progress)
+    aligner.warned |= warned
+    return aligner
 
 
 def _monolingual(text: Monolingual, side: int, corpus: Corpus, threads: int, progress: Progress) -> Corpus:
@@ -76,5 +96,5 @@ def _monolingual(text: Monolingual, side: int, corpus: Corpus, threads: int, pro
     if not text.pairs:
         raise VaealignError(f"{text.name}: the monolingual text has no words")
     languages = (corpus.target, corpus.source) if side else (corpus.source, corpus.target)
-    check_not_swapped(languages, (text.source,), text.name, "exchange --mono-source and --mono-target")
+    SwapWatch(languages).add((text.source,)).check(text.name, "exchange --mono-source and --mono-target")
     return text

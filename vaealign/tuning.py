@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from vaealign.aligner import Aligner, seems_swapped
+from vaealign.aligner import Aligner
 from vaealign.corpus.batches import Batch, number_pairs
-from vaealign.corpus.corpus import Corpus, as_corpus
+from vaealign.corpus.corpus import Corpus
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import Pairs
 from vaealign.labelled import GoldSource, Labelled
@@ -41,7 +41,7 @@ def tune(
     chosen, model = choose_recipe(recipe, settings), aligner.model
     free = free_weights(chosen)
     check_replaceable(aligner, force)
-    corpus = aligner.training_corpus() if text is None else as_corpus(text, aligner.threads, aligner.progress)
+    corpus = aligner.training_corpus() if text is None else aligner.read(text)
     corpus.check_not_empty("tune")
     sides = aligner.sides(corpus, swap)
     random = np.random.default_rng(seed)
@@ -99,12 +99,11 @@ def _with_decoder(aligner: Aligner, decoder: LogLinear) -> Aligner:
 
 def _orient(aligner: Aligner, labelled: Labelled, swap: bool | None) -> bool:
     """Puts the gold in the text's order, checks it, and says if that order is the opposite of the model's."""
-    model, text = aligner.model, labelled.text
-    aligner.sides(text, swap)
-    backwards = bool(swap) and seems_swapped((model.source, model.target), (text.source, text.target))
+    text = labelled.text
+    backwards = aligner.is_backwards(text, swap)
     if swap and not backwards:
         labelled.gold = [pair.swapped() for pair in labelled.gold]
-    found = Aligner(model, aligner.threads).stream(text, Decoding("posterior"), swap=backwards)
+    found = aligner.stream(text, Decoding("posterior"), swap=backwards)
     if swap is not False and fit_better_swapped(
         zip(map(set, found), (pair.possible for pair in labelled.gold))
     ):

@@ -54,12 +54,6 @@ def test_score_checks_links_against_the_text(cli):
     assert "bad, pair 1: link 0-1" in cli.fails("score", "--gold", bad, good, *text)
 
 
-def test_published_one_based_gold(cli, shared):
-    files = ["--gold", shared / "data/native/roen.gold", shared / "data/en-ro/test.gold"]
-    done = cli.run("score", *files, "--swap", "--json")
-    assert json.loads(done.stdout)["aer"] == 0 and "1-based" in done.stderr
-
-
 def test_symmetrize(cli):
     files = cli.write("forward", "0-0 0-1\n\n"), cli.write("reverse", "5-0 0-0\n\n")
     assert cli("symmetrize", *files) == "0-0 0-1\n\n"
@@ -76,3 +70,54 @@ def test_symmetrize_errors(cli):
     assert "bad, line 2: '1_1' is not a link" in cli.fails("symmetrize", forward, cli.write("bad", "\n1_1\n"))
     assert "--swap" in cli.fails("symmetrize", forward, cli.write("reverse", STAIRS_SWAPPED))
     assert cli("symmetrize", forward, "reverse", "--swap", "-c", "intersection") == STAIRS
+
+
+def test_the_worst_pairs(cli):
+    gold = cli.write("gold", "0-0 1-1\n0-0 1?1\n\n0-0\n0-0 1-1\n")
+    text = ["-s", cli.write("source", "a\x1b  b\n" * 5), "-t", cli.write("target", "c d\n" * 5)]
+    arguments = ["--gold", gold, cli.write("links", "0-0\n0-0 1-1\n\n\n0-1\n"), *text, "--worst"]
+    found = [
+        [pair[key] for key in ("line", "aer", "wrong", "missed")]
+        for pair in figures(cli, *arguments, 9)["worst"]
+    ]
+    assert found == [[5, 1, 1, 2], [4, 1, 0, 1], [1, pytest.approx(1 / 3), 0, 1]]
+    assert cli("score", *arguments, 1).endswith("5  100.00%      1       2  a\\x1b b ||| c d\n")
+
+
+def test_the_interval_and_the_paired_test_over_several_stretches(cli):
+    """Each pair has one link, so the error rate is a proportion, whose interval is known."""
+
+    def wrong_in(name, lines):
+        return cli.write(name, "".join("0-1\n" if line in lines else "0-0\n" for line in range(2500)))
+
+    arguments = [
+        "--gold",
+        wrong_in("gold", ()),
+        wrong_in("links", range(0, 2500, 5)),
+        "--interval",
+        "--compare",
+    ]
+    found = figures(cli, *arguments, wrong_in("better", range(100, 2500, 5)))
+    assert (found["pairs"], found["aer"]) == (2500, pytest.approx(0.2))
+    assert list(found["interval"].values()) == pytest.approx([0.2 - 0.0157, 0.2 + 0.0157], abs=0.002)
+    # The gain is well inside that interval, but it is a gain wherever the two differ.
+    expected = {"other_aer": 0.192, "difference": 0.008, "low": 0.0045, "high": 0.0115, "p_value": 0.001}
+    assert found["comparison"] == pytest.approx(expected, abs=0.0006)
+    assert figures(cli, *arguments, wrong_in("unrelated", range(101, 2500, 5)))["comparison"]["p_value"] > 0.3
+    assert cli("score", *arguments, "links").endswith(" 1.000\n")
+    assert "2500 lines but short has 1500" in cli.fails(
+        "score", *arguments, cli.write("short", "0-0\n" * 1500)
+    )
+
+
+def test_every_published_gold_is_read_as_it_is(cli, shared):
+    sets = {"roen.gold": "en-ro/test", "trial.wa": "en-fr/dev", "xl-wa-it-test.tsv": "en-it/test"}
+    for name, plain in (
+        sets | dict.fromkeys(["test.wa.nullalign", "test.wa.nonullalign"], "en-fr/test")
+    ).items():
+        links = cli.write("links", (shared / f"data/{plain}.gold").read_text().replace("?", "-"))
+        arguments = ["--gold", shared / "data/native" / name, links]
+        if name == "roen.gold":
+            assert "pass --swap" in cli.run("score", *arguments, status=1).stderr
+            arguments.append("--swap")
+        assert figures(cli, *arguments)["aer"] == 0

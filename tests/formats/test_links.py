@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vaealign import UsageError, VaealignError
+from vaealign.formats.alignments import read_links
 from vaealign.formats.gold import read_gold
-from vaealign.formats.pharaoh import parse_gold, read_links, write_links
+from vaealign.formats.pharaoh import parse_gold, write_links
 from vaealign.links import Gold
 
 

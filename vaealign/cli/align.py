@@ -1,22 +1,25 @@
 """`vaealign align`."""
 
 import logging
-import os
-import stat
 import sys
-from io import BufferedReader
-from typing import Any, cast
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import click
 
 import vaealign
 from vaealign.cli import options
+from vaealign.cli.inputs import TextOptions
 from vaealign.cli.progress import ProgressDisplay
-from vaealign.formats.bitext import Files
-from vaealign.formats.output import open_output
-from vaealign.formats.pharaoh import write_links
-from vaealign.formats.text import STDIN
-from vaealign.settings import DECODERS, DEFAULT_THRESHOLD, DIRECTIONS, Decoding
+from vaealign.errors import UsageError
+from vaealign.formats.alignments import write_pairs
+from vaealign.formats.output import open_output, writing
+from vaealign.formats.pharaoh import format_links, write_links
+from vaealign.links import Aligned
+from vaealign.settings import DEFAULT_HEURISTIC, FORMATS, MOSES_TABLES, Decoding
 
 log = logging.getLogger(__name__)
 
@@ -25,63 +28,86 @@ log = logging.getLogger(__name__)
 @options.text_and_model
 @options.output
 @click.option(
-    "--threshold", type=float, metavar="P",
-    help=f"Link words whose posterior exceeds P; by default {DEFAULT_THRESHOLD}, or in one direction of an "
-    "IBM-1 model, that of NULL. Lower gives more links.",
+    "--format", "kind", type=click.Choice(FORMATS), default=FORMATS[0], show_default=True,
+    help="Bare links, GIZA++ A3 (one direction), NAACL rows, or JSON lines with the tokens, a confidence for "
+    "each link and two scores for the pair.",
 )  # fmt: skip
 @click.option(
-    "--decoder", type=click.Choice(DECODERS),
-    help="Likely links, the likeliest path, or the best whole alignment. The default is posterior, or after "
-    "tune --gold, loglinear. With both directions, viterbi implies -c grow-diag-final-and.",
+    "--moses", type=click.Path(readable=False), metavar="DIR",
+    help="Write aligned.HEURISTIC, lex.f2e and lex.e2f in this folder, Moses's model folder. The source is "
+    f"Moses's f. It implies -c {DEFAULT_HEURISTIC}, except with --decoder loglinear.",
 )  # fmt: skip
 @click.option(
-    "--direction", type=click.Choice(DIRECTIONS), default=Decoding.direction, show_default=True,
-    help="Forward gives each target word at most one link, and reverse each source word.",
+    "--line-buffered", is_flag=True,
+    help="Answer each line at once, for a pipe that stays open. The input is by default standard input.",
 )  # fmt: skip
-@options.heuristic(None, "Decode the two directions apart and combine them")
+@options.decoding
 @options.swap("The text's source is the model's target. Links still follow the text as given.")
 @options.machine
 @options.common
 def align(
-    source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool,
-    output: str | None, swap: bool | None, threads: int | None, encoding: str, **choices: Any,
+    model: str, output: str | None, kind: str, moses: str | None, line_buffered: bool, swap: bool | None,
+    threads: int | None, **given: Any,
 ) -> None:  # fmt: skip
     """Print one line of source-target links, counted from 0, for each line of parallel text.
 
     With no -s, -t or -i, a file or a pipe on standard input is read as the bitext. Otherwise, or if the
     pipe closes empty, the model's training corpus is aligned.
     """
-    decoding = Decoding(**choices)
-    named = (source, target, bitext) != (None, None, None)
-    files = Files(source, target, bitext, encoding) if named else None
+    text, decoding = TextOptions.taken_from(given), Decoding(**given)
+    if kind == "giza" and decoding.direction == "both":
+        raise UsageError("--format giza needs --direction forward or --direction reverse")
+    if line_buffered and output not in (None, "-"):
+        raise UsageError("--line-buffered answers on standard output, so it cannot go with -o")
+    if moses is not None:
+        if output or line_buffered or kind != FORMATS[0] or decoding.direction != "both":
+            raise UsageError("--moses cannot go with -o, --format, --direction or --line-buffered")
+        if decoding.decoder != "loglinear":
+            decoding = replace(decoding, heuristic=decoding.heuristic or DEFAULT_HEURISTIC)
     with ProgressDisplay() as progress:
         aligner = vaealign.load(model, threads=threads, progress=progress)
-        origin = aligner.model.origin
-        if files is None and _stdin_has_text():
-            files = Files(bitext=STDIN, encoding=encoding)
-            log.info("aligning standard input")
-        elif files is None:
-            options.refuse_rereading(origin, swap, skip_long, encoding)
-            if origin.paths:
-                log.info("aligning the training corpus, %s", " and ".join(origin.paths))
-        if aligner.model.tuned_on_gold and decoding.decoder is None and decoding != Decoding():
-            log.warning(
-                "--threshold, --direction and -c decode posteriors, so the tuning on gold is not used"
+        text.use_stdin(line_buffered)
+        options.warn_if_tuning_unused(aligner, decoding)
+        if line_buffered and text.files:
+            pairs = aligner.answer(
+                text.files, decoding, swap=swap, skip_long=text.skip_long, subwords=text.subwords
             )
-        options.refuse_overwriting({"-o": output}, *(files or origin).paths)
-        with open_output(output) as stream:
-            if files:
-                corpus = vaealign.Corpus(files, skip_long=skip_long, threads=threads, progress=progress)
-            else:
-                corpus = aligner.training_corpus()
-            write_links(aligner.stream(corpus, decoding, swap=swap), stream)
+            write_pairs(pairs, sys.stdout, kind, decoding.direction, flush=True)
+        elif moses is not None:
+            names = [
+                f"aligned.{decoding.heuristic or decoding.decoder}",
+                *(f"lex.{name}" for name in MOSES_TABLES),
+            ]
+            paths = [Path(moses, name) for name in names]
+            for path in paths:
+                options.refuse_overwriting({"--moses": str(path)}, *text.paths(aligner))
+            _write_moses(paths, lambda: aligner.details(text.read(aligner, swap, True), decoding, swap=swap))
+        else:
+            options.refuse_overwriting({"-o": output}, *text.paths(aligner))
+            with open_output(output) as stream:
+                corpus = text.read(aligner, swap, keep_text=kind != "pharaoh")
+                if kind == "pharaoh":
+                    write_links(aligner.stream(corpus, decoding, swap=swap), stream)
+                else:
+                    write_pairs(
+                        aligner.details(corpus, decoding, swap=swap), stream, kind, decoding.direction
+                    )
 
 
-def _stdin_has_text() -> bool:
-    """By its kind, never by timing: a pipe is waited for until it has a byte or closes."""
-    if sys.stdin is None:
-        return False
-    mode = os.fstat(sys.stdin.fileno()).st_mode
-    return stat.S_ISREG(mode) or (
-        stat.S_ISFIFO(mode) and bool(cast(BufferedReader, sys.stdin.buffer).peek(1))
-    )
+def _write_moses(paths: list[Path], align: Callable[[], Iterable[Aligned]]) -> None:
+    """No file is replaced until all three are written."""
+    from vaealign.lexicon import Lexicon
+
+    with writing(paths[0].parent):
+        paths[0].parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        (links, *tables), lexicon = [stack.enter_context(open_output(path)) for path in paths], Lexicon()
+        with writing(paths[0].parent):
+            for pair in align():
+                links.write(format_links(pair.links) + "\n")
+                lexicon.add(pair.source, pair.target, pair.links)
+            links.flush()
+            for table, name in zip(tables, MOSES_TABLES):
+                table.writelines(lexicon.moses_table(name))
+                table.flush()
+    log.info("wrote %s in %s", ", ".join(path.name for path in paths), paths[0].parent)

@@ -9,10 +9,23 @@ import click
 
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.text import STDIN, PathLike
-from vaealign.settings import DEFAULT_MODEL, DEFAULT_SEED, HEURISTICS, MAX_TOKENS
+from vaealign.settings import (
+    DECODERS,
+    DEFAULT_MODEL,
+    DEFAULT_SEED,
+    DEFAULT_THRESHOLD,
+    DIRECTIONS,
+    HEURISTICS,
+    MAX_TOKENS,
+    ORDERS,
+    SUBWORDS,
+    Decoding,
+)
 
 if TYPE_CHECKING:
-    from vaealign.model import Origin
+    from vaealign import Aligner
+
+log = logging.getLogger(__name__)
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -28,13 +41,13 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _start_logging(context: click.Context, option: click.Parameter, quiet: bool) -> None:
+def start_logging(quiet: bool) -> None:
     logging.basicConfig(format="vaealign: %(message)s")
     logging.getLogger("vaealign").setLevel(logging.WARNING if quiet else logging.INFO)
 
 
 def _check_device(context: click.Context, option: click.Parameter, device: str) -> None:
-    if device == "cuda":
+    if device == "cuda" and not context.resilient_parsing:
         raise VaealignError("--device cuda: this version has no CUDA kernels, and runs on the CPU only")
 
 
@@ -44,21 +57,31 @@ sides = together(
     ),
     click.option("-t", "--target", type=FILE, metavar="FILE", help="Its translation, line by line."),
 )
+model = click.option(
+    "-m", "--model", type=click.Path(readable=False), default=DEFAULT_MODEL, show_default=True, metavar="DIR",
+    help="The model's folder.",
+)  # fmt: skip
+skip_long = click.option(
+    "--skip-long", is_flag=True,
+    help=f"Give an empty line to a pair with over {MAX_TOKENS:,} tokens on a side, instead of stopping.",
+)  # fmt: skip
 text_and_model = together(
     sides,
     click.option(
         "-i", "--input", "bitext", type=FILE, metavar="FILE",
         help="Both sides in one file: 'source ||| target', or two tab-separated columns.",
     ),
+    model,
+    skip_long,
     click.option(
-        "-m", "--model", type=click.Path(readable=False), default=DEFAULT_MODEL, show_default=True,
-        metavar="DIR", help="The model's folder.",
-    ),
-    click.option(
-        "--skip-long", is_flag=True,
-        help=f"Give an empty line to a pair with over {MAX_TOKENS:,} tokens on a side, instead of stopping.",
+        "--subwords", type=click.Choice(SUBWORDS),
+        help="The text is split by SentencePiece or with @@: align whole words, and give links over the "
+        "pieces or over the words. A model remembers this, and none turns it off.",
     ),
 )  # fmt: skip
+given_links = click.option(
+    "--links", type=FILE, metavar="FILE", help="Take the text's links from this file, and use no model."
+)
 machine = together(
     click.option("--threads", type=click.IntRange(min=1), metavar="N", help="By default, one a core."),
     click.option(
@@ -66,13 +89,14 @@ machine = together(
         callback=_check_device, expose_value=False, help="Where to compute. This version has only the CPU.",
     ),
 )  # fmt: skip
-common = together(
-    click.option("--encoding", default="utf-8", show_default=True, metavar="NAME", help="Of the inputs."),
-    click.option(
-        "-q", "--quiet", is_flag=True, callback=_start_logging, expose_value=False,
-        help="Print only warnings and errors on standard error.",
-    ),
+encoding = click.option(
+    "--encoding", default="utf-8", show_default=True, metavar="NAME", help="Of the inputs."
+)
+quiet = click.option(
+    "-q", "--quiet", is_flag=True, callback=lambda context, option, value: start_logging(value),
+    expose_value=False, help="Print only warnings and errors on standard error.",
 )  # fmt: skip
+common = together(encoding, quiet)
 output = click.option(
     "-o", "--output", type=FILE, metavar="FILE", help="Write the links here, not to standard output."
 )
@@ -83,6 +107,38 @@ def heuristic(default: str | None, help_text: str) -> Callable[[Command], Comman
         "-c", "--heuristic", type=click.Choice(HEURISTICS), default=default, show_default=True,
         metavar="NAME", help=f"{help_text}: {', '.join(HEURISTICS)}.",
     )  # fmt: skip
+
+
+def order(default: str | None) -> Callable[[Command], Command]:
+    return click.option(
+        "--order", type=click.Choice(ORDERS), default=default,
+        help=f"Whose order the heuristic visits links in, by default {ORDERS[0]}; results differ a little.",
+    )  # fmt: skip
+
+
+decoding = together(
+    click.option(
+        "--threshold", type=float, metavar="P",
+        help=f"Link words whose posterior exceeds P; by default {DEFAULT_THRESHOLD}, or in one direction "
+        "of an IBM-1 model, that of NULL. Lower gives more links.",
+    ),
+    click.option(
+        "--decoder", type=click.Choice(DECODERS),
+        help="Likely links, the likeliest path, or the best whole alignment. The default is posterior, or "
+        "after tune --gold, loglinear. With both directions, viterbi implies -c grow-diag-final-and.",
+    ),
+    click.option(
+        "--direction", type=click.Choice(DIRECTIONS), default=Decoding.direction, show_default=True,
+        help="Forward gives each target word at most one link, and reverse each source word.",
+    ),
+    heuristic(None, "Decode the two directions apart and combine them"),
+    order(None),
+)  # fmt: skip
+
+
+def warn_if_tuning_unused(aligner: "Aligner", chosen: Decoding) -> None:
+    if aligner.model.tuned_on_gold and chosen.decoder is None and chosen != Decoding():
+        log.warning("these options decode posteriors, so the tuning on gold is not used")
 
 
 def swap(help_text: str) -> Callable[[Command], Command]:
@@ -143,9 +199,23 @@ def base(one_based: bool, zero_based: bool) -> bool | None:
     return one_based if one_based or zero_based else None
 
 
-def refuse_rereading(origin: "Origin", swap: bool | None, skip_long: bool, encoding: str) -> None:
-    if swap or (skip_long and not origin.skip_long) or encoding not in ("utf-8", origin.encoding):
-        raise UsageError("--swap, --skip-long and --encoding cannot change how the training corpus is read")
+def which_lines(what: str) -> Callable[[Command], Command]:
+    return together(
+        click.option("--first", is_flag=True, help=f"The gold is for the first lines of {what}."),
+        click.option("--last", is_flag=True, help=f"The gold is for the last lines of {what}."),
+    )
+
+
+def which(first: bool, last: bool) -> str | None:
+    if first and last:
+        raise UsageError("give --first or --last, not both")
+    return "first" if first else "last" if last else None
+
+
+def refuse(reason: str, **given: object) -> None:
+    for name, value in given.items():
+        if value:
+            raise UsageError(f"--{name.replace('_', '-')} {reason}")
 
 
 def refuse_overwriting(outputs: dict[str, str | None], *inputs: PathLike) -> None:

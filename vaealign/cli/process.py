@@ -1,6 +1,7 @@
 """Settings of the whole process, which a program may choose but a library should not."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -11,6 +12,9 @@ _M_ARENA_MAX = -8  # from glibc's malloc.h
 def prepare_process() -> None:
     # Unwind on SIGTERM as on Ctrl-C, so that partial files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Tokens are printed too, and must not depend on the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     # Aligning makes millions of small lists and no cycles; the default pace costs a quarter of its time.
     gc.set_threshold(200_000)
     # torch would keep machine code for a thousand batch shapes: 100 MB that saves no time.

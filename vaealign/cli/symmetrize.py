@@ -6,8 +6,9 @@ import click
 
 from vaealign.cli import options
 from vaealign.errors import VaealignError
+from vaealign.formats.alignments import read_links
 from vaealign.formats.output import open_output
-from vaealign.formats.pharaoh import read_links, write_links
+from vaealign.formats.pharaoh import write_links
 from vaealign.formats.text import check_one_stdin, display_name, zip_lines
 from vaealign.links import fit_better_swapped, swapped
 from vaealign.settings import DEFAULT_HEURISTIC, ORDERS
@@ -20,10 +21,7 @@ _LINES_CHECKED = 1000
 @click.argument("forward", type=options.FILE)
 @click.argument("reverse", type=options.FILE)
 @options.heuristic(DEFAULT_HEURISTIC, "How to combine them")
-@click.option(
-    "--order", type=click.Choice(ORDERS), default=ORDERS[0], show_default=True,
-    help="Whose order of visiting links to follow; the two tools' results differ a little.",
-)  # fmt: skip
+@options.order(ORDERS[0])
 @options.output
 @options.swap("REVERSE has the target index first.")
 @options.common
@@ -39,11 +37,11 @@ def symmetrize(
     """Combine the links of FORWARD and REVERSE, line by line.
 
     Both files hold source-target links. In FORWARD each target word has at most one, and in REVERSE each
-    source word.
+    source word. They may be Pharaoh links, GIZA++ A3, NAACL or JSON lines.
     """
     check_one_stdin(forward, reverse)
     options.refuse_overwriting({"-o": output}, forward, reverse)
-    reverse_links = read_links(reverse, encoding)
+    reverse_links = read_links(reverse, encoding, reverse=True)
     pairs = zip_lines(
         read_links(forward, encoding),
         map(swapped, reverse_links) if swap else reverse_links,

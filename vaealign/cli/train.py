@@ -13,6 +13,7 @@ from vaealign.cli import options
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.cli.switches import switches
 from vaealign.formats.bitext import Files, OneSide
+from vaealign.formats.glossary import Glossary
 from vaealign.formats.output import open_output, replacing
 from vaealign.formats.pharaoh import write_links
 from vaealign.formats.text import check_one_stdin
@@ -34,6 +35,10 @@ logger = logging.getLogger(__name__)
 @click.option(
     "-o", "--output", type=options.FILE, metavar="FILE", help="Also align the text, and write its links here."
 )
+@click.option(
+    "--dictionary", type=options.FILE, metavar="FILE",
+    help="A glossary to use as a prior: a source term and a target term on each line, with a tab between.",
+)  # fmt: skip
 @switches
 @click.option(
     "--dev", type=options.FILE, nargs=3, metavar="SRC TGT GOLD",
@@ -56,10 +61,10 @@ logger = logging.getLogger(__name__)
 @options.machine
 @options.common
 def train(
-    source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool, preset: str,
-    output: str | None, mono_source: str | None, mono_target: str | None, settings: dict[str, Any],
-    dev: tuple[str, str, str] | None, log: str | None, plot: str | None, force: bool, seed: int,
-    threads: int | None, encoding: str, **switched: Any,
+    source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool,
+    subwords: str | None, preset: str, output: str | None, dictionary: str | None, mono_source: str | None,
+    mono_target: str | None, settings: dict[str, Any], dev: tuple[str, str, str] | None, log: str | None,
+    plot: str | None, force: bool, seed: int, threads: int | None, encoding: str, **switched: Any,
 ) -> None:  # fmt: skip
     """Train a model on parallel text, given by -s and -t, or by -i.
 
@@ -68,8 +73,8 @@ def train(
     """
     files, settings = Files(source, target, bitext, encoding), settings | switched
     mono = {"mono_source": mono_source, "mono_target": mono_target}
-    choose_preset(preset, settings | mono | {"dev": dev, "log": log, "plot": plot})
-    inputs = [*files.paths, *filter(None, mono.values()), *(dev or ())]
+    choose_preset(preset, settings | mono | {"dictionary": dictionary, "dev": dev, "log": log, "plot": plot})
+    inputs = [*files.paths, *filter(None, [dictionary, *mono.values()]), *(dev or ())]
     check_one_stdin(*inputs)
     options.refuse_overwriting({"-o": output, "--log": log, "--plot": plot}, *inputs)
     picture_format = plot_format(plot) if plot else ""
@@ -91,7 +96,17 @@ def train(
     with ProgressDisplay() as progress, open_output(output) if output else nullcontext() as links:
         with replacing(plot) if plot else nullcontext() as picture:
             with open_output(log) if log else nullcontext() as lines:
-                read = partial(vaealign.Corpus, skip_long=skip_long, threads=threads, progress=progress)
+                read = partial(
+                    vaealign.Corpus,
+                    skip_long=skip_long,
+                    subwords=subwords,
+                    threads=threads,
+                    progress=progress,
+                )
+                if dictionary is not None:
+                    settings["dictionary"] = read(
+                        Glossary(bitext=dictionary, encoding=encoding), subwords=None
+                    )
                 corpus = read(files)
                 for name, path in mono.items():
                     settings[name] = None if path is None else read(OneSide(bitext=path, encoding=encoding))

@@ -8,9 +8,9 @@ import click
 
 import vaealign
 from vaealign.cli import options
+from vaealign.cli.inputs import TextOptions
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.errors import UsageError
-from vaealign.formats.bitext import Files
 from vaealign.formats.text import check_one_stdin
 from vaealign.presets import RECIPES, TUNE_SETTINGS, choose_recipe
 from vaealign.settings import DEFAULT_RECIPE, NOISES, TuneSettings
@@ -43,10 +43,9 @@ log = logging.getLogger(__name__)
 @options.machine
 @options.common
 def tune(
-    source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool,
-    gold_path: str | None, one_based: bool, zero_based: bool, swap: bool | None, as_json: bool,
+    model: str, gold_path: str | None, one_based: bool, zero_based: bool, swap: bool | None, as_json: bool,
     noise: str | None, recipe: str | None, settings: dict[str, Any], force: bool, seed: int,
-    threads: int | None, encoding: str,
+    threads: int | None, **given: Any,
 ) -> None:  # fmt: skip
     """Tune the model's log-linear decoder, and store it in the model.
 
@@ -57,55 +56,45 @@ def tune(
     With no gold, learn to tell the pairs of a text, by default the training corpus, from noisy twins. That
     decoder is used by align --decoder loglinear.
     """
-    named = (source, target, bitext) != (None, None, None)
-    files, base = (
-        Files(source, target, bitext, encoding) if named else None,
-        options.base(one_based, zero_based),
-    )
+    text, base = TextOptions.taken_from(given), options.base(one_based, zero_based)
     if gold_path is None:
-        _refuse("needs --gold", one_based=one_based, zero_based=zero_based, json=as_json)
-        choose_recipe(recipe or DEFAULT_RECIPE, settings := settings | {"noise": noise})
+        options.refuse("needs --gold", one_based=one_based, zero_based=zero_based, json=as_json)
+        settings |= {"noise": noise}
+        choose_recipe(recipe or DEFAULT_RECIPE, settings)
     else:
-        _refuse(
+        options.refuse(
             "cannot go with --gold",
             noise=noise,
             recipe=recipe,
             set=settings,
             force=force,
-            skip_long=skip_long,
+            skip_long=text.skip_long,
         )
-        if files is None:
+        if text.files is None:
             raise UsageError("--gold needs its text: give -s and -t, or -i")
-        check_one_stdin(gold_path, *files.paths)
+        check_one_stdin(gold_path, *text.files.paths)
+        text.subwords = text.subwords or "none"  # gold is for the tokens as given
     from vaealign.store import check_writable
     from vaealign.tuning import check_replaceable
 
     with ProgressDisplay() as progress:
         aligner = vaealign.load(model, threads=threads, progress=progress)
         check_writable(model)
-        if gold_path is not None and files:
-            tuned, estimate = vaealign.tune_on_gold(
-                aligner, files, gold_path, one_based=base, swap=swap, seed=seed
+        check_replaceable(aligner, force or gold_path is not None)
+        corpus = text.read(aligner, swap, verb="tuning on")
+        if gold_path is None:
+            tuned = vaealign.tune(
+                aligner, corpus, recipe or DEFAULT_RECIPE, force=force, swap=swap, seed=seed, **settings
             )
-            if estimate.kept:
-                tuned.save(model)
-            _report(estimate, model, as_json)
+            tuned.save(model, force=force)
+            log.info("saved the tuned decoder in %s; align --decoder loglinear uses it", model)
             return
-        check_replaceable(aligner, force)
-        if files is None:
-            options.refuse_rereading(aligner.model.origin, swap, skip_long, encoding)
-        corpus = files and vaealign.Corpus(files, skip_long=skip_long, threads=threads, progress=progress)
-        tuned = vaealign.tune(
-            aligner, corpus, recipe or DEFAULT_RECIPE, force=force, swap=swap, seed=seed, **settings
+        tuned, estimate = vaealign.tune_on_gold(
+            aligner, corpus, gold_path, one_based=base, swap=swap, seed=seed
         )
-        tuned.save(model, force=force)
-        log.info("saved the tuned decoder in %s; align --decoder loglinear uses it", model)
-
-
-def _refuse(reason: str, **given: object) -> None:
-    for name, value in given.items():
-        if value:
-            raise UsageError(f"--{name.replace('_', '-')} {reason}")
+        if estimate.kept:
+            tuned.save(model)
+    _report(estimate, model, as_json)
 
 
 def _report(estimate: "Estimate", model: str, as_json: bool) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import math
 from collections.abc import Callable, Iterator
 from itertools import chain, islice, repeat
@@ -11,36 +12,51 @@ import numpy as np
 
 from vaealign.arrays import Array
 from vaealign.corpus.batches import Batch, Ragged, Sentences, group_by_length
+from vaealign.corpus.doubts import LengthWatch, about_tokens
 from vaealign.corpus.spool import Spool
 from vaealign.corpus.tokenize import Tokens, tokenize
-from vaealign.corpus.vocabulary import VocabularyBuilder
-from vaealign.errors import VaealignError
-from vaealign.formats.bitext import Files, Pairs, read_pairs
+from vaealign.corpus.vocabulary import Vocabulary, VocabularyBuilder
+from vaealign.errors import UsageError, VaealignError
+from vaealign.formats.bitext import Files, Pairs, read_pairs, text_name
+from vaealign.formats.pieces import join_pieces
 from vaealign.formats.text import SPACES
 from vaealign.progress import Progress, silent
+from vaealign.settings import SUBWORDS, check_choice
 from vaealign.threads import ordered_map, thread_count
+
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 # Pairs are sorted by length within a window. Its size is fixed so that sums always run in one order.
 WINDOW_PAIRS = 8192
 BLOCK_CHARACTERS = 1 << 21
+_KEPT_PAIRS, _APART = 256, b"\xff"  # no UTF-8 has that byte
 
 
 class Corpus:
-    """Pairs with an empty side keep their line but are in no batch, so they cannot change a model."""
+    """Pairs with an empty side keep their line but are in no batch, so they cannot change a model.
+
+    With `subwords`, pieces are joined into words, and results are wanted over "words" or over "pieces".
+    `keep_text` also keeps the lines as they were written, on disk.
+    """
 
     def __init__(
         self,
         pairs: Pairs,
         *,
         skip_long: bool = False,
+        subwords: str | None = None,
+        keep_text: bool = False,
         threads: int | None = None,
         progress: Progress = silent,
     ) -> None:
         self.files = pairs if isinstance(pairs, Files) else None
-        self.name = str(self.files or "the text")
-        self.skip_long = skip_long
+        check_choice("--subwords", subwords or "none", SUBWORDS)
+        self.name = text_name(pairs)
+        self.skip_long, self.subwords = skip_long, None if subwords == "none" else subwords
+        self._text = Spool() if keep_text or subwords == "pieces" else None
+        self._lengths = LengthWatch()
         self.lines = 0
         self.cells = 0  # word pairs: the sum of the products of the lengths
         self.batch_sizes: list[int] = []
@@ -48,7 +64,12 @@ class Corpus:
         self._window_batches: list[int] = []
         self._digests = [hashlib.sha256() for _ in range(5)]
         source, target = VocabularyBuilder(), VocabularyBuilder()
-        blocks = self._blocks(read_pairs(pairs, skip_long))
+        pairs = read_pairs(pairs, skip_long)
+        if self._text is not None:
+            pairs = _kept(pairs, self._text)
+        if self.subwords:
+            pairs = ((" ".join(join_pieces(one)[0]), " ".join(join_pieces(other)[0])) for one, other in pairs)
+        blocks = self._blocks(pairs)
         window: list[tuple[Array, ...]] = []
         for lines, sources, targets in ordered_map(_tokenize, blocks, min(2, thread_count(threads))):
             window.append((lines, source.add(sources), sources.lengths, target.add(targets), targets.lengths))
@@ -82,11 +103,33 @@ class Corpus:
             digest.update(column.data)
         lines, source, target = columns[0], Ragged(*columns[1:3]), Ragged(*columns[3:])
         self.cells += int(source.lengths.astype(np.int64) @ target.lengths)
+        self._lengths.add(lines, source.lengths, target.lengths)
         groups = list(group_by_length(source.lengths, target.lengths))
         self._window_batches.append(len(groups))
         for rows in groups:
             self._batches.append(lines[rows], *source.take(rows), *target.take(rows))
             self.batch_sizes.append(len(rows))
+
+    @property
+    def sides(self) -> tuple[Vocabulary, Vocabulary]:
+        return self.source, self.target
+
+    def texts(self) -> Iterator[tuple[str, str]]:
+        """Every line's source and target, as written."""
+        if (spool := self._text) is None:
+            raise UsageError("this needs the words as they were written; make the Corpus with keep_text=True")
+        blocks = (spool[index][0].tobytes().split(_APART) for index in range(len(spool)))
+        lines = map(bytes.decode, chain.from_iterable(blocks))
+        return zip(lines, lines)
+
+    def warn(self, said: set[str]) -> None:
+        """Log any doubts about the text, unless their like are in `said`, to which they are added."""
+        sides = zip(self.sides, ("source", "target"))
+        doubts = chain(*(about_tokens(*side, bool(self.subwords)) for side in sides), self._lengths.doubts())
+        for doubt in doubts:
+            if (kind := doubt.partition(",")[0]) not in said:
+                said.add(kind)
+                log.warning("%s: %s", self.name, doubt)
 
     @property
     def pairs(self) -> int:
@@ -140,8 +183,22 @@ class Corpus:
         yield from repeat(None, self.lines - done)
 
 
-def as_corpus(text: Pairs | Corpus, threads: int, progress: Progress) -> Corpus:
-    return text if isinstance(text, Corpus) else Corpus(text, threads=threads, progress=progress)
+def as_corpus(
+    text: Pairs | Corpus,
+    threads: int,
+    progress: Progress,
+    subwords: str | None = None,
+    keep_text: bool = False,
+) -> Corpus:
+    if isinstance(text, Corpus):
+        return text
+    return Corpus(text, subwords=subwords, keep_text=keep_text, threads=threads, progress=progress)
+
+
+def _kept(pairs: Iterator[tuple[str, str]], spool: Spool) -> Iterator[tuple[str, str]]:
+    while block := list(islice(pairs, _KEPT_PAIRS)):
+        spool.append(np.frombuffer(_APART.join(map(str.encode, chain.from_iterable(block))), np.uint8))
+        yield from block
 
 
 def _tokenize(block: list[tuple[int, str, str]]) -> tuple[Array, Tokens, Tokens]:

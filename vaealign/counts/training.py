@@ -13,6 +13,7 @@ from vaealign.arrays import Floats, Ints
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.spool import Spool
+from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.habits import HabitCounter, Habits, Observed
 from vaealign.counts.model import NOTHING_HIDDEN, CountModel, CountScorer, Words
 from vaealign.counts.stems import Stems
@@ -23,6 +24,8 @@ from vaealign.settings import CountSettings
 from vaealign.threads import ordered_map
 
 _LONG = 60  # tokens
+_GLOSSARY_WEIGHT = np.float32(2)  # an entry is worth this many pairs
+_Expected = tuple[list[tuple[Ints, Entries]], Observed, Observed]
 
 
 class _Pass(NamedTuple):
@@ -52,16 +55,28 @@ class _OwnCounts:
         return matrix
 
 
-def train_counts(corpus: Corpus, settings: CountSettings, threads: int, progress: Progress) -> CountModel:
-    stems = Stems(corpus.source, settings.prefixes), Stems(corpus.target, settings.prefixes)
-    habits = Habits.untrained(corpus.source, settings), Habits.untrained(corpus.target, settings)
-    words = Words.of(corpus.source, stems[0]), Words.of(corpus.target, stems[1])
+def train_counts(
+    corpus: Corpus, glossary: Corpus | None, languages: tuple[Vocabulary, Vocabulary],
+    settings: CountSettings, threads: int, progress: Progress,
+) -> CountModel:  # fmt: skip
+    """`languages` have the corpus's words, with their ids, and then any others of the glossary."""
+    stems = Stems(languages[0], settings.prefixes), Stems(languages[1], settings.prefixes)
+    habits = Habits.untrained(languages[0], settings), Habits.untrained(languages[1], settings)
+    words = Words.of(languages[0], stems[0]), Words.of(languages[1], stems[1])
+    entries = _renumbered(glossary, languages) if glossary else []
     model, own = CountModel(settings, stems, (NO_ENTRIES,) * (1 + settings.apart), habits), _OwnCounts()
     passes = _schedule(corpus, settings)
     for this, following in zip(passes, [*passes[1:], None]):
         scorer, fresh = CountScorer(model, model.build_levels(threads), words), _OwnCounts()
         counts, learnt = _count(
-            corpus, this, scorer, own, fresh if following and settings.leave_out else None, threads, progress
+            corpus,
+            entries,
+            this,
+            scorer,
+            own,
+            fresh if following and settings.leave_out else None,
+            threads,
+            progress,
         )
         del scorer
         # With agreement, habits are for the HMM; the last IBM-1 pass gives it its first.
@@ -69,6 +84,14 @@ def train_counts(corpus: Corpus, settings: CountSettings, threads: int, progress
         model = replace(model, counts=counts, habits=habits if waiting else learnt)
         own = fresh
     return model
+
+
+def _renumbered(glossary: Corpus, languages: tuple[Vocabulary, Vocabulary]) -> list[Batch]:
+    ids = [language.find(side.words) for language, side in zip(languages, glossary.sides)]
+    batches = map(glossary.batch, range(len(glossary.batch_sizes)))
+    return [
+        Batch(*(side._replace(ids=new.take(side.ids)) for new, side in zip(ids, batch))) for batch in batches
+    ]
 
 
 def _schedule(corpus: Corpus, settings: CountSettings) -> list[_Pass]:
@@ -83,14 +106,13 @@ def _schedule(corpus: Corpus, settings: CountSettings) -> list[_Pass]:
 
 
 def _count(
-    corpus: Corpus, this: _Pass, scorer: CountScorer, own: _OwnCounts, fresh: _OwnCounts | None,
-    threads: int, progress: Progress,
+    corpus: Corpus, glossary: list[Batch], this: _Pass, scorer: CountScorer, own: _OwnCounts,
+    fresh: _OwnCounts | None, threads: int, progress: Progress,
 ) -> tuple[tuple[Entries, ...], tuple[Habits, Habits]]:  # fmt: skip
     settings = scorer.model.settings
 
-    def expect(index: int) -> tuple[list[tuple[Ints, Entries]], Observed, Observed]:
-        batch = corpus.batch(index)
-        scores = scorer(batch, own.matrix(index, batch, settings.leave_out), this.hmm)
+    def expect(batch: Batch, hidden: Floats = NOTHING_HIDDEN) -> _Expected:
+        scores = scorer(batch, hidden, this.hmm)
         forward, reverse = (posteriors(direction, count_jumps=True) for direction in scores)
         both = forward.links.transpose(0, 2, 1), reverse.links
         if settings.apart:
@@ -100,10 +122,18 @@ def _count(
         observed = Observed.of(batch.source, forward, reverse), Observed.of(batch.target, reverse, forward)
         return tables, *observed
 
-    tallies = [Tally(len(corpus.source), len(corpus.target)) for _ in scorer.levels]
+    def expect_text(index: int) -> _Expected:
+        batch = corpus.batch(index)
+        return expect(batch, own.matrix(index, batch, settings.leave_out))
+
+    tallies = [Tally(*(len(side.levels[-1]) for side in scorer.model.stems)) for _ in scorer.levels]
+    # A glossary's terms are aligned as pairs are, but weigh more, hide nothing and say nothing of habits.
+    for tables, *_ in ordered_map(expect, glossary, threads):
+        for tally, (_, entries) in zip(tallies, tables):
+            tally.add(entries._replace(value=entries.value * _GLOSSARY_WEIGHT))
     source, target = map(HabitCounter, scorer.model.habits)
     done, total = 0, sum(corpus.batch_sizes[index] for index in this.batches)
-    for index, (tables, *observed) in zip(this.batches, ordered_map(expect, this.batches, threads)):
+    for index, (tables, *observed) in zip(this.batches, ordered_map(expect_text, this.batches, threads)):
         for tally, (cells, entries) in zip(tallies, tables):
             tally.add(entries)
             if fresh:

@@ -18,7 +18,7 @@ from vaealign.settings import MAX_LINE_CHARACTERS, MAX_TOKENS
 Sentence = str | Sequence[str]
 Pairs = Iterable[tuple[Sentence, Sentence]]
 
-_BARS = "|||"
+BARS = "|||"
 _KEEP_WHOLE = str.maketrans(SPACES, "\u00a0" * len(SPACES))
 
 
@@ -64,10 +64,10 @@ def _split_columns(lines: Iterable[str], name: str) -> Iterator[tuple[str, str]]
         if len(line) > MAX_LINE_CHARACTERS or not line.strip(SPACES):
             yield line, ""
             continue
-        separator = separator or (_BARS if _BARS in line else "\t")
+        separator = separator or (BARS if BARS in line else "\t")
         source, found, target = line.partition(separator)
         if not found or line.rfind(separator) != len(source):
-            what = "'|||'" if separator == _BARS else "tab"
+            what = "'|||'" if separator == BARS else "tab"
             raise VaealignError(
                 f"{name}, line {number}: {'more than one' if found else 'no'} {what} between source and "
                 "target; a bitext has 'source ||| target' on every line, or two tab-separated columns"
@@ -90,6 +90,10 @@ def read_pairs(pairs: Pairs, skip_long: bool = False) -> Iterator[tuple[str, str
                         )
                     pair = ("", "")
         yield pair
+
+
+def text_name(pairs: Pairs) -> str:
+    return str(pairs) if isinstance(pairs, Files) else "the text"
 
 
 def token_counts(pairs: Iterable[tuple[str, str]]) -> list[tuple[int, int]]:

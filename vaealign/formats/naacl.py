@@ -1,12 +1,16 @@
-"""NAACL gold: one link a row, `sentence source target [S|P] [confidence]`, 1-based, where 0 is NULL."""
+"""NAACL: one link a row, `sentence source target [S|P] [confidence]`, 1-based, where 0 is NULL."""
 
+import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import groupby
+from operator import itemgetter
 
 from vaealign.errors import VaealignError
 from vaealign.formats.text import split_tokens
-from vaealign.links import Gold
+from vaealign.links import Aligned, Gold
 
 _ROW = re.compile(
     r"([0-9]{1,18}) ([0-9]{1,9}) ([0-9]{1,9})(?: ([SP]))?(?: [0-9.]+(?:e-?[0-9]+)?)?", re.IGNORECASE
@@ -14,23 +18,46 @@ _ROW = re.compile(
 
 
 def _match(line: str) -> re.Match[str] | None:
-    return _ROW.fullmatch(" ".join(split_tokens(line)))
+    return _ROW.fullmatch(line) or _ROW.fullmatch(" ".join(split_tokens(line)))
 
 
 def is_naacl(line: str) -> bool:
     return _match(line) is not None
 
 
-def parse_naacl(lines: Iterable[str], name: str) -> list[Gold]:
-    """0-based links for each distinct sentence id, in the order of the ids."""
-    sentences: defaultdict[int, Gold] = defaultdict(lambda: Gold(set(), set()))
+def format_naacl(pair: Aligned, number: int, direction: str) -> str:
+    """Only ids that occur count as lines, so a pair with no link gets a NULL row."""
+    rows = (
+        f"{number:04d} {i + 1} {j + 1} S {sure:.4f}\n" for (i, j), sure in zip(pair.links, pair.confidences)
+    )
+    return "".join(rows) or f"{number:04d} 0 0 S\n"
+
+
+def parse_naacl(lines: Iterable[str], name: str) -> Iterator[Gold]:
+    """0-based links for each distinct sentence id, in the order of the ids.
+
+    Rows may come in any order, so they are sorted in a temporary database, which keeps memory constant.
+    """
+    runs = groupby(_rows(lines, name), itemgetter(0))
+    try:
+        with closing(sqlite3.connect("")) as database:
+            database.execute("create table runs (sentence, links)")
+            database.executemany(
+                "insert into runs values (?, ?)",
+                ((sentence, json.dumps([row[1:] for row in run])) for sentence, run in runs),
+            )
+            for _, parts in groupby(database.execute("select * from runs order by sentence"), itemgetter(0)):
+                links = [link for _, part in parts for link in json.loads(part) if min(link[:2]) >= 0]
+                yield Gold({(i, j) for i, j, sure in links if sure}, {(i, j) for i, j, _ in links})
+    except sqlite3.Error as error:
+        raise VaealignError(
+            f"cannot sort {name} in a temporary file (TMPDIR names their folder): {error}"
+        ) from error
+
+
+def _rows(lines: Iterable[str], name: str) -> Iterator[tuple[int, int, int, bool]]:
     for number, line in enumerate(lines, 1):
         if row := _match(line):
-            gold, link = sentences[int(row[1])], (int(row[2]) - 1, int(row[3]) - 1)
-            if min(link) >= 0:
-                gold.possible.add(link)
-                if row[4] not in ("P", "p"):
-                    gold.sure.add(link)
+            yield int(row[1]), int(row[2]) - 1, int(row[3]) - 1, row[4] not in ("P", "p")
         elif split_tokens(line):
             raise VaealignError(f"{name}, line {number}: not a NAACL row, 'sentence i j [S|P] [confidence]'")
-    return [sentences[sentence] for sentence in sorted(sentences)]

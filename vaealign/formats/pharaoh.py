@@ -2,51 +2,55 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from typing import TextIO, TypeVar
 
 from vaealign.errors import VaealignError
-from vaealign.formats.text import PathLike, display_name, read_lines, split_tokens
+from vaealign.formats.text import split_tokens
 from vaealign.links import Gold, Link, Links
 from vaealign.settings import MAX_LINE_CHARACTERS
 
-Parsed = TypeVar("Parsed")
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 _LINK = re.compile(r"([0-9]{1,9})([-?pP])([0-9]{1,9})")
-
-# The same few thousand links recur on every line, so each is parsed and printed once.
 _REMEMBERED = 1 << 16
 
 
-def _parse(token: str) -> tuple[Link, bool]:
-    """The link, and whether it is sure."""
+class _Remembered(dict[Key, Value]):
+    """The same few thousand links recur on every line. This finds them twice as fast as `lru_cache` does."""
+
+    def __init__(self, function: Callable[[Key], Value]) -> None:
+        self._function = function
+
+    def __missing__(self, key: Key) -> Value:
+        if len(self) > _REMEMBERED:
+            self.clear()
+        self[key] = value = self._function(key)
+        return value
+
+
+def _parse(token: str) -> Link:
     if not (match := _LINK.fullmatch(token)):
         raise ValueError(f"{token[:40]!r} is not a link such as 0-1")
-    return (int(match[1]), int(match[3])), match[2] == "-"
+    return int(match[1]), int(match[3])
 
 
-@lru_cache(_REMEMBERED)
-def _parse_plain(token: str) -> Link:
-    link, sure = _parse(token)
-    if not sure:
+def _parse_sure(token: str) -> Link:
+    link = _parse(token)
+    if "-" not in token:
         raise ValueError(f"{token!r} is a possible link, which only gold may have")
     return link
 
 
-class _Printed(dict[Link, str]):
-    def __missing__(self, link: Link) -> str:
-        if len(self) > _REMEMBERED:
-            self.clear()
-        self[link] = f"{link[0]}-{link[1]}"
-        return self[link]
+_any_link, _sure_link = _Remembered(_parse).__getitem__, _Remembered(_parse_sure).__getitem__
+_printed = _Remembered[Link, str]("{0[0]}-{0[1]}".format).__getitem__
 
 
-def _parse_gold(tokens: list[str]) -> Gold:
-    links = list(map(_parse, tokens))
-    return Gold({link for link, sure in links if sure}, {link for link, _ in links})
+def is_pharaoh(line: str) -> bool:
+    return all(map(_LINK.fullmatch, split_tokens(line)))
 
 
-def _parse_lines(parse: Callable[[list[str]], Parsed], lines: Iterable[str], name: str) -> Iterator[Parsed]:
+def _parse_lines(parse: Callable[[list[str]], Value], lines: Iterable[str], name: str) -> Iterator[Value]:
     for number, line in enumerate(lines, 1):
         try:
             if len(line) > MAX_LINE_CHARACTERS:
@@ -57,15 +61,20 @@ def _parse_lines(parse: Callable[[list[str]], Parsed], lines: Iterable[str], nam
 
 
 def parse_gold(lines: Iterable[str], name: str) -> Iterator[Gold]:
-    return _parse_lines(_parse_gold, lines, name)
+    def parse(tokens: list[str]) -> Gold:
+        return Gold({_any_link(token) for token in tokens if "-" in token}, set(map(_any_link, tokens)))
+
+    return _parse_lines(parse, lines, name)
 
 
-def read_links(path: PathLike, encoding: str = "utf-8") -> Iterator[set[Link]]:
-    lines = read_lines(path, encoding)
-    return _parse_lines(lambda tokens: set(map(_parse_plain, tokens)), lines, display_name(path))
+def parse_links(lines: Iterable[str], name: str) -> Iterator[set[Link]]:
+    return _parse_lines(lambda tokens: set(map(_sure_link, tokens)), lines, name)
+
+
+def format_links(links: Links) -> str:
+    return " ".join(map(_printed, links))
 
 
 def write_links(alignments: Iterable[Links], stream: TextIO) -> None:
-    printed = _Printed().__getitem__
     for links in alignments:
-        stream.write(" ".join(map(printed, links)) + "\n")
+        stream.write(format_links(links) + "\n")

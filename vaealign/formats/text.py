@@ -35,6 +35,11 @@ def split_tokens(line: str) -> list[str]:
     return list(filter(None, line.replace("\t", " ").split(" ")))
 
 
+def visible(text: str) -> str:
+    """For a terminal or a picture, with control characters written out. Persian needs its joiners."""
+    return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in text)
+
+
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
     """The lines of a plain or compressed file, without line ends or a byte-order mark.
 

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from vaealign.arrays import Array, Tensors
-from vaealign.corpus.batches import Batch
-from vaealign.decode import listed
-from vaealign.links import Links
+from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.loglinear.candidates import Candidates, likely_cells
-from vaealign.loglinear.evidence import Witness
+from vaealign.loglinear.evidence import Evidence
 from vaealign.loglinear.features import FEATURES, NAMES
 from vaealign.loglinear.neighbourhood import Neighbourhoods, Spellings, nearby_cells
 from vaealign.loglinear.scorer import LinkScorer
 from vaealign.loglinear.search import n_best
 from vaealign.settings import TuneSettings
+
+# Gives a (batch, source, target) mask of the links, and a confidence for each in the same shape.
+Search = Callable[[Evidence], tuple[Array, Array]]
 
 LEAST_ODDS = -4.0  # the link scorer prunes cells whose log odds are lower
 
@@ -36,26 +37,27 @@ class LogLinear:
     prune: float = TuneSettings.prune  # without a link scorer, the least mean posterior of a candidate
     scorer: LinkScorer | None = None  # after tuning on gold, and only then
 
-    def decoder(self, witness: Witness) -> Callable[[Batch], list[Links]]:
-        """For batches of the witness's text. Several threads may call it at once."""
-        spellings = Spellings.of(witness.text, self.scorer.keys) if self.scorer else []
+    def search(self, text: tuple[Vocabulary, ...]) -> Search:
+        """For batches whose ids number these words. Several threads may call it at once."""
+        spellings = Spellings.of(text, self.scorer.keys) if self.scorer else []
 
-        def decode(batch: Batch) -> list[Links]:
-            evidence = witness(batch)
+        def best_links(evidence: Evidence) -> tuple[Array, Array]:
+            confidence = evidence.mean
             if self.scorer:
                 cells = nearby_cells(evidence)
                 odds = self.scorer(Neighbourhoods.of(evidence, cells, spellings))
                 kept = np.flatnonzero(odds > LEAST_ODDS)
-                candidates = Candidates.of(evidence, tuple(index.take(kept) for index in cells))
-                candidates.links["learnt"] = odds.take(kept)
+                cells, odds = tuple(index.take(kept) for index in cells), odds.take(kept)
+                candidates, confidence = Candidates.of(evidence, cells), np.zeros_like(confidence)
+                candidates.links["learnt"], confidence[cells] = odds, 1 / (1 + np.exp(-odds))
             else:
-                candidates = Candidates.of(evidence, likely_cells(evidence, self.prune))
-            best = candidates.where(n_best(candidates, self.weights, 1).masks[0])
-            linked = np.zeros(evidence.mean.shape, np.bool_)
-            linked[best.owners, best.links["source"], best.links["target"]] = True
-            return listed(linked)
+                cells = likely_cells(evidence, self.prune)
+                candidates = Candidates.of(evidence, cells)
+            linked = np.zeros(confidence.shape, np.bool_)
+            linked[cells] = n_best(candidates, self.weights, 1).masks[0]
+            return linked, confidence
 
-        return decode
+        return best_links
 
     def tensors(self) -> Tensors:
         return self.scorer.tensors() if self.scorer else {}

@@ -1,5 +1,6 @@
 """What a model's stages say about a batch, word by word."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -39,17 +40,19 @@ class Witness:
     """Gives the evidence for batches of a text, from its scorer and the (model's, text's) vocabularies."""
 
     def __init__(self, scorer: Scorer, known: tuple[Vocabulary, ...], text: tuple[Vocabulary, ...]) -> None:
-        self._scorer, self.text = scorer, text
-        self._log_frequency = [
-            language.log_frequency(side).astype(np.float32) for language, side in zip(known, text)
-        ]
+        self.scorer, self._known, self.text = scorer, known, text
 
-    def __call__(self, batch: Batch) -> Evidence:
-        forward, reverse = self._scorer(batch)
+    @cached_property
+    def log_frequency(self) -> list[Floats]:
+        """Of each side's words, in the training text."""
+        return [known.log_frequency(side).astype(np.float32) for known, side in zip(self._known, self.text)]
+
+    def __call__(self, batch: Batch, scores: tuple[Scores, Scores] | None = None) -> Evidence:
+        forward, reverse = scores or self.scorer(batch)
         source, target = (
             Side(sentences, logarithm(_null(*directions)), frequency.take(sentences.ids))
             for sentences, frequency, directions in zip(
-                batch, self._log_frequency, ((reverse, forward), (forward, reverse))
+                batch, self.log_frequency, ((reverse, forward), (forward, reverse))
             )
         )
         onward, back = posteriors(forward).links.mT, posteriors(reverse).links

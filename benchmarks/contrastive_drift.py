@@ -1,0 +1,59 @@
+"""What contrastive tuning does to `fast`'s mean error on the dev splits, under several restraints."""
+
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
+
+from sets import NINE_SETS, data_parser, header, row, unpack
+
+import vaealign
+from vaealign import Decoding, metrics
+from vaealign.formats.gold import read_gold
+
+TUNINGS = {
+    "the default": {},
+    "`--set pull=3`": {"pull": 3},
+    "`--set pull=0`": {"pull": 0},
+    "`pull=0`, and only the four features of order `free`": {
+        "pull": 0, "free": "distance,crossings,monotone_neighbours,swapped_neighbours"
+    },
+    "`pull=0`, and only the four link types `free`": {
+        "pull": 0, "free": "one_to_one,one_to_many,many_to_one,many_to_many"
+    },
+    **{f"`--set pull=3 --noise {noise}`": {"pull": 3, "noise": noise} for noise in ("delete", "insert", "replace")},
+    "`--set start=posterior`": {"start": "posterior"},
+    "`--set start=posterior --set pull=3`": {"start": "posterior", "pull": 3},
+    "`--recipe slides`": {"recipe": "slides"},
+}  # fmt: skip
+
+
+def error_rates(folder: Path) -> dict[str, float]:
+    corpus, dev = (
+        vaealign.Corpus(vaealign.Files(folder / f"{split}.src", folder / f"{split}.tgt"))
+        for split in ("corpus", "dev")
+    )
+    fast, gold = vaealign.train(corpus, "fast"), read_gold(folder / "dev.gold")
+
+    def error(aligner: vaealign.Aligner, decoder: str = "loglinear") -> float:
+        return 100 * metrics.score(aligner.align(dev, Decoding(decoder)), gold).aer
+
+    rates = {"none: posterior decoding": error(fast, "posterior"), "none: the general weights": error(fast)}
+    return rates | {name: error(vaealign.tune(fast, corpus, **options)) for name, options in TUNINGS.items()}
+
+
+def main() -> None:
+    options, table = data_parser(__doc__).parse_args(), defaultdict(list)
+    for name in NINE_SETS:
+        if (options.data / name / "dev.gold").exists():
+            with TemporaryDirectory() as scratch:
+                unpack(options.data, name, options.pairs, Path(scratch))
+                for tuning, rate in error_rates(Path(scratch)).items():
+                    table[tuning].append(rate)
+    header("tuning", "mean AER")
+    for tuning, rates in table.items():
+        row(tuning, f"{mean(rates):.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,186 @@
+import io
+import json
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vaealign import Aligned, UsageError, VaealignError
+from vaealign.formats.alignments import read_links, write_pairs
+from vaealign.formats.glossary import Glossary
+from vaealign.formats.gold import read_gold
+from vaealign.formats.pieces import join_pieces, over_pieces
+from vaealign.formats.text import split_tokens
+from vaealign.links import Gold
+
+letters = st.characters(codec="utf-8", exclude_characters=" \t\n\r\ufeff")
+awkward = st.sampled_from(["NULL", "({", "})", "1", "#", "|||", '"', "\\", "\u2028", "\x85", "\u3000", "0-0"])
+sentences = st.lists(awkward | st.text(letters, min_size=1, max_size=4), max_size=5)
+
+
+@st.composite
+def pairs(draw):
+    source, target = draw(sentences), draw(sentences)
+    cells = [(i, j) for i in range(len(source)) for j in range(len(target))]
+    links = sorted(draw(st.sets(st.sampled_from(cells)))) if cells else []
+    confidences = [draw(st.floats(0, 1)) for _ in links]
+    return Aligned(source, target, links, confidences, draw(st.floats(-9, 9)), 1.5, (-3.0, -900.0))
+
+
+def written(pairs, kind, direction="forward"):
+    write_pairs(pairs, stream := io.StringIO(), kind, direction)
+    return stream.getvalue()
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("formats") / "links"
+    return lambda content: path.write_bytes(content.encode()) * 0 or path
+
+
+@pytest.mark.parametrize(
+    ("kind", "direction"),
+    [("pharaoh", "both"), ("giza", "forward"), ("giza", "reverse"), ("naacl", "both"), ("jsonl", "both")],
+)
+@given(st.lists(pairs(), max_size=4), st.sampled_from(["\n", "\r\n"]))
+def test_links_survive(file, kind, direction, results, line_end):
+    path = file(written(results, kind, direction).replace("\n", line_end))
+    expected = [set(pair.links) for pair in results]
+    assert list(read_links(path, reverse=direction == "reverse")) == expected
+    if any(expected) and direction != "reverse":
+        assert read_gold(path) == [Gold(links, links) for links in expected]
+
+
+@given(st.lists(pairs(), max_size=4))
+def test_json_lines_keep_everything_on_one_line_each(results):
+    lines = written(results, "jsonl").splitlines()
+    for line, pair in zip(lines, results, strict=True):
+        expected = pair._replace(links=list(map(list, pair.links)))._asdict()
+        assert json.loads(line) | {"log_probabilities": pair.log_probabilities} == expected
+
+
+@given(pairs())
+def test_a3_keeps_the_tokens_and_gives_every_word_a_place(pair):
+    _, generated, given, end = written([pair], "giza").split("\n")
+    assert split_tokens(generated) == pair.target and end == ""
+    words, places, tokens = [], set(), split_tokens(given)
+    while tokens:
+        close = tokens.index("})", 2)
+        words, places, tokens = (
+            [*words, tokens[0]],
+            places | set(map(int, tokens[2:close])),
+            tokens[close + 1 :],
+        )
+    assert words == ["NULL", *pair.source] and places == set(range(1, len(pair.target) + 1))
+
+
+def test_the_exact_text_of_each_format():
+    pair = Aligned(
+        ["the", "cat"], ["le", "petit", "chat"], [(0, 0), (1, 2)], [1.0, 0.75], -1, -2, (math.log(0.25), 0)
+    )
+    assert written([pair], "giza") == (
+        "# Sentence pair (1) source length 2 target length 3 alignment score : 0.25\n"
+        "le petit chat \nNULL ({ 2 }) the ({ 1 }) cat ({ 3 }) \n"
+    )
+    assert written([pair], "giza", "reverse").split("\n")[1:3] == [
+        "the cat ",
+        "NULL ({ }) le ({ 1 }) petit ({ }) chat ({ 2 }) ",
+    ]
+    rows = written([pair, pair._replace(links=[])], "naacl")
+    assert rows == "0001 1 1 S 1.0000\n0001 2 3 S 0.7500\n0002 0 0 S\n"
+
+
+A3 = "# Sentence pair ({}) source length 1 target length 1 alignment score : 1\nle\n{}\n"
+GOOD = A3.format(1, "NULL ({ }) the ({ 1 })")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (GOOD + GOOD.replace("(1)", "(3)"), "line 4: pair 3 follows pair 1"),
+        (GOOD + "0-0\n", "line 4: not an A3 header"),
+        (GOOD.rpartition("NULL")[0], "line 3: not 'NULL"),
+        *(
+            (A3.format(1, f"NULL ({{ }}) the {rest}"), "line 3: not 'NULL")
+            for rest in ("({ 2 })", "({ 0 })", "({ 1", "", "1 })")
+        ),
+        *(
+            (f'{{"links": []}}\n{line}\n', "line 2: not JSON")
+            for line in ("{}", "[]", '{"links": [[0, -1]]}', '{"links": [["0", "1"]]}', "[" * 9999)
+        ),
+        ("a\tb\t0-0\na\t0-0\n", "line 2: 2 columns, where the first line has 3"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_damaged_files_name_their_line(file, content, message):
+    with pytest.raises(VaealignError, match=message):
+        list(read_links(file(content)))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n0-0\t1-1\t2-0\n",
+        "\na b c\td e\t0-0 1-1 2-0\n",
+        "\n0-0 1-1 2-0 ||| -7.5\n",
+        "\na ||| b ||| 0-0 1-1 2-0 ||| -7\n",
+    ],
+)
+def test_links_in_a_column(file, content):
+    assert list(read_links(file(content))) == [set(), {(0, 0), (1, 1), (2, 0)}]
+
+
+def test_the_base_of_a_long_gold_is_settled_by_its_start(file):
+    assert read_gold(file("1-1\n" * 1999 + "0-0\n"))[0].sure == {(1, 1)}
+    with pytest.raises(VaealignError, match=r"line 2001: index 0 .*--zero-based"):
+        read_gold(file("1-1\n" * 2000 + "0-0\n"))
+    with pytest.raises(UsageError, match="A3, which is always 1-based"):
+        read_gold(file(GOOD), one_based=False)
+
+
+def test_published_xl_wa_gold(shared):
+    assert read_gold(shared / "data/native/xl-wa-it-test.tsv") == read_gold(shared / "data/en-it/test.gold")
+
+
+words = st.lists(st.lists(st.text("ab.é", min_size=1, max_size=2), min_size=1, max_size=3), max_size=4)
+
+
+@given(words)
+def test_pieces_join_into_their_words(split):
+    expected = ["".join(word) for word in split], list(map(len, split))
+    assert join_pieces("  ".join("\u2581" + " ".join(word) for word in split)) == expected
+    assert join_pieces("\t".join("@@ ".join(word) for word in split)) == expected
+
+
+def test_marks_in_odd_places_lose_no_piece():
+    assert join_pieces("a \u2581 ( b \u2581") == (["a", "(b", "\u2581"], [1, 3, 1])
+    assert join_pieces("@@ a b@@") == (["a", "b"], [2, 1])
+    spread = over_pieces({(0, 1): 0.5, (1, 0): 0.25}, "a@@ b c", "\u2581d \u2581e f")
+    assert list(spread.items()) == [
+        ((0, 1), 0.5),
+        ((0, 2), 0.5),
+        ((1, 1), 0.5),
+        ((1, 2), 0.5),
+        ((2, 0), 0.25),
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "dog\tchien\t0.9\t12\n\nred wine\tvin rouge\n",
+        "\ufeffdog ||| chien\r\n\r\nred wine|||vin rouge",
+        'dog,chien,"an animal; a pet"\n\n"red wine", "vin rouge"\n',
+        "dog;chien;noun, masculine\n\nred wine;vin rouge;\n",
+    ],
+)
+def test_glossaries_as_users_save_them(file, content):
+    entries = [tuple(map(str.strip, entry)) for entry in Glossary(bitext=file(content))]
+    assert entries == [("dog", "chien"), ("", ""), ("red wine", "vin rouge")]
+
+
+def test_a_glossary_with_spaces_has_single_words(file):
+    assert list(Glossary(bitext=file("dog  chien\n"))) == [("dog", "chien")]
+    with pytest.raises(VaealignError, match="line 2: not a source and a target term"):
+        list(Glossary(bitext=file("dog chien\nred wine vin rouge\n")))

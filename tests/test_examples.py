@@ -1,0 +1,61 @@
+import os
+import random
+import re
+import subprocess
+import sys
+
+from tests.conftest import EXAMPLE, PAIRS, ROOT
+from vaealign.formats.alignments import read_links
+from vaealign.formats.pieces import over_pieces
+from vaealign.symmetrize import symmetrize
+
+
+def run(script, *arguments):
+    program = [sys.executable] * script.endswith(".py") + [ROOT / "examples" / script, *arguments]
+    # The shell scripts fall back on python3, which must be the one that runs the tests.
+    path = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1", "PATH": path}
+    done = subprocess.run(program, capture_output=True, encoding="utf-8", env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_main_example(tmp_path):
+    rates = [float(rate) for rate in re.findall(r"AER +([\d.]+)%", run("run.sh", tmp_path))]
+    assert len(rates) == 2 and max(rates) < 10
+
+
+def test_moses(tmp_path):
+    run("moses.sh", root := tmp_path / "my system")
+    forward = read_links(root / "giza.en-fr/en-fr.A3.final.gz")
+    reverse = read_links(root / "giza.fr-en/fr-en.A3.final.gz", reverse=True)
+    links = list(map(sorted, read_links(root / "model/aligned.grow-diag-final-and")))
+    assert list(map(symmetrize, forward, reverse)) == links and len(links) == len(PAIRS)
+    assert "\ncar voiture " in (root / "model/lex.f2e").read_text("utf-8")
+
+
+def test_guided_alignment(tmp_path, fast):
+    run("guided_alignment.py", *EXAMPLE.paths, tmp_path)
+    sides = [(tmp_path / f"pieces.{side}").read_text("utf-8").splitlines() for side in ("source", "target")]
+    expected = [
+        set(over_pieces(dict.fromkeys(links), *pair)) for links, *pair in zip(fast.align(PAIRS), *sides)
+    ]
+    found = list(read_links(tmp_path / "pieces.align"))
+    # SentencePiece turns a few rare characters into others, so the words are not quite the same.
+    assert sum(map(set.__eq__, found, expected)) > 300 and len(found) == len(PAIRS)
+    assert len(sides[0][0].split()) > len(PAIRS[0][0].split())
+
+
+def test_filtering(tmp_path):
+    targets = random.Random(0).sample([target for _, target in PAIRS], 30)
+    noise = [f"{source} ||| {target}" for (source, _), target in zip(PAIRS, targets)] + ["alone ||| "]
+    lines = [f"{source} ||| {target}" for source, target in PAIRS[30:]] + noise
+    (tmp_path / "bitext").write_text("\n".join(lines), "utf-8")
+    kept = run("filter_corpus.py", tmp_path / "bitext", "0.1").splitlines()
+    assert len(kept) == 289 and set(kept) < set(lines) and len(set(kept) & set(noise)) < 12
+
+
+def test_projecting_tags():
+    first, second = run("project_tags.py").splitlines()
+    assert "sœur/B-PERSON" in first and "voiture/B-THING rouge/I-THING ./O" in first
+    assert "gare/B-PLACE à/O 8/B-TIME" in second

@@ -1,0 +1,83 @@
+"""What a model makes of the batches of one text. Results follow the text's order of sides."""
+
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from vaealign.arrays import Array, Floats
+from vaealign.corpus.batches import Batch
+from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.decode import decode, link_posteriors, listed
+from vaealign.lattice.cpu import posteriors
+from vaealign.links import Aligned, Links
+from vaealign.loglinear.decoder import LogLinear, Search
+from vaealign.model import Model
+from vaealign.scores import Scores
+from vaealign.settings import Decoding
+
+_Both = tuple[Scores, Scores]
+
+
+class BatchAligner:
+    """`sides` are the text's vocabularies in the model's order. Several threads may call at once."""
+
+    def __init__(
+        self, model: Model, sides: tuple[Vocabulary, Vocabulary], swap: bool, decoding: Decoding
+    ) -> None:
+        self._witness, self._swap, self._decoding = model.witness(*sides), swap, decoding
+        self._search: Search | None = None
+        if decoding.decoder == "loglinear" or (decoding == Decoding() and model.tuned_on_gold):
+            self._search = (model.loglinear or LogLinear()).search(sides)
+
+    def links(self, batch: Batch) -> list[Links]:
+        scores = self._scores(batch)
+        return self._searched(batch, scores)[0] if self._search else decode(*scores, self._decoding)
+
+    def posteriors(self, batch: Batch) -> list[Floats]:
+        padded = link_posteriors(*self._scores(batch), self._decoding.direction)
+        sizes = zip(batch.source.lengths, batch.target.lengths)
+        return [matrix[:rows, :columns].copy() for matrix, (rows, columns) in zip(padded, sizes)]
+
+    def details(self, batch: Batch) -> list[Aligned]:
+        """Without their tokens."""
+        scores = self._scores(batch)
+        if self._search:
+            links, confidence = self._searched(batch, scores)
+        else:
+            links, confidence = (
+                decode(*scores, self._decoding),
+                link_posteriors(*scores, self._decoding.direction),
+            )
+        sizes = list(map(len, links))
+        ends = np.fromiter(chain.from_iterable(chain.from_iterable(links)), np.intp).reshape(-1, 2)
+        values = iter(_rounded(confidence[np.repeat(np.arange(len(links)), sizes), *ends.T].clip(0, 1)))
+        # Emissions are ratios, so these say how far the other sentence beats the words' own frequencies.
+        gains = np.array([posteriors(direction).log_likelihood for direction in scores])
+        pair_scores = _rounded(-gains / np.maximum(batch.source.lengths, batch.target.lengths))
+        frequencies = self._witness.log_frequency[:: -1 if self._swap else 1]
+        unigrams = [
+            (known.take(side.ids) * side.mask).sum(1, float) for known, side in zip(frequencies, batch)
+        ]
+        log_probabilities = zip(*_rounded(np.minimum(gains + unigrams[::-1], 0)))
+        return [
+            Aligned([], [], each, list(islice(values, size)), *figures)
+            for each, size, *figures in zip(links, sizes, *pair_scores, log_probabilities)
+        ]
+
+    def _scores(self, batch: Batch) -> _Both:
+        scorer = self._witness.scorer
+        return scorer(batch.swapped())[::-1] if self._swap else scorer(batch)
+
+    def _searched(self, batch: Batch, scores: _Both) -> tuple[list[Links], Array]:
+        assert self._search is not None
+        if not self._swap:
+            linked, confidence = self._search(self._witness(batch, scores))
+            return listed(linked), confidence
+        linked, confidence = self._search(self._witness(batch.swapped(), scores[::-1]))
+        return listed(linked.mT), confidence.mT
+
+
+def _rounded(values: Array) -> Any:
+    """As lists, without the last digits, which float32 does not know."""
+    return (values.astype(float).round(4) + 0.0).tolist()

@@ -1,0 +1,73 @@
+"""`vaealign atools`: the flags and output of fast_align's atools."""
+
+import os
+from collections.abc import Iterator
+from functools import reduce
+from itertools import zip_longest
+
+import click
+
+from vaealign import metrics
+from vaealign.cli import options
+from vaealign.errors import UsageError, VaealignError
+from vaealign.formats.output import open_output
+from vaealign.formats.pharaoh import format_links, parse_links
+from vaealign.formats.text import STDIN, display_name, read_lines, zip_lines
+from vaealign.links import Gold, Link, swapped
+from vaealign.symmetrize import symmetrize
+
+_OF_ONE = ("convert", "invert")
+_OF_TWO = ("intersect", "union", "grow-diag", "grow-diag-final", "grow-diag-final-and", "fmeasure")
+
+
+@click.command(short_help="Stand in for fast_align's atools.")
+@click.option(
+    "-i", "--input_1", "first", type=options.FILE, required=True, metavar="FILE", help="Forward links."
+)
+@click.option(
+    "-j", "--input_2", "second", type=options.FILE, metavar="FILE",
+    help="Reverse links, or for fmeasure the reference. If both files are -, their lines take turns.",
+)  # fmt: skip
+@click.option(
+    "-c", "--command", type=click.Choice([*_OF_TWO, *_OF_ONE, "display"]), required=True, metavar="NAME",
+    help=f"With two files: {', '.join(_OF_TWO)}. With one: {', '.join(_OF_ONE)}.",
+)  # fmt: skip
+@options.output
+@options.encoding
+def atools(first: str, second: str | None, command: str, output: str | None, encoding: str) -> None:
+    """Combine, invert or measure links as atools does, with the same results.
+
+    A pipe is answered line by line. bin/atools, in the project's folder, runs this command under
+    atools' own name.
+    """
+    if command == "display":
+        raise UsageError("-c display is not supported; vaealign show --links draws links with their words")
+    if (second is None) != (command in _OF_ONE):
+        raise UsageError(f"-c {command} needs {'-i alone' if command in _OF_ONE else 'both -i and -j'}")
+    paths = [first] if second is None else [first, second]
+    options.refuse_overwriting({"-o": output}, *paths)
+    flush = not all(path != STDIN and os.path.isfile(path) for path in paths)
+    one = parse_links(read_lines(first, encoding), display_name(first))
+    with open_output(output) as stream:
+        if second is None:
+            results = (sorted(swapped(links) if command == "invert" else links) for links in one)
+        else:
+            other = parse_links(read_lines(second, encoding), display_name(second))
+            pairs = _in_turns(one) if first == second == STDIN else zip_lines(one, other, first, second)
+            if command == "fmeasure":
+                scores = (metrics.score_pair(found, Gold(wanted, wanted)) for found, wanted in pairs)
+                total = reduce(metrics.added, scores, metrics.score([], []))
+                stream.write(f"P: {total.precision:g}\nR: {total.recall:g}\nF: {total.f1:g}\n")
+                return
+            results = (symmetrize(forward, reverse, command, "atools") for forward, reverse in pairs)
+        for links in results:
+            stream.write(format_links(links) + "\n")
+            if flush:
+                stream.flush()
+
+
+def _in_turns(lines: Iterator[set[Link]]) -> Iterator[tuple[set[Link], set[Link]]]:
+    for forward, reverse in zip_longest(lines, lines):
+        if reverse is None:
+            raise VaealignError("standard input ends after a forward line, with no reverse line")
+        yield forward, reverse

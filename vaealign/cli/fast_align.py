@@ -1,0 +1,129 @@
+"""`vaealign fast_align`: fast_align's flags and output, over the `fast` preset."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+import vaealign
+from vaealign.cli import options
+from vaealign.cli.progress import ProgressDisplay
+from vaealign.errors import UsageError
+from vaealign.formats.bitext import Files
+from vaealign.formats.output import replacing
+from vaealign.formats.pharaoh import format_links, write_links
+from vaealign.formats.text import STDIN
+from vaealign.links import Aligned
+from vaealign.settings import CountSettings, Decoding
+
+log = logging.getLogger(__name__)
+
+_THEIR_P0 = 0.08
+# These steer fast_align's own model or its plumbing: (short, long, type, or None for a flag).
+_MEANINGLESS = [
+    ("-d", "--favor_diagonal", None), ("-o", "--optimize_tension", None), ("-v", "--variational_bayes", None),
+    ("-I", "--iterations", int), ("-T", "--diagonal_tension", float), ("-a", "--alpha", float),
+    ("-m", "--mean_srclen_multiplier", float), ("-t", "--beam_threshold", float),
+    ("-b", "--thread_buffer_size", int),
+]  # fmt: skip
+
+
+@click.command("fast_align", short_help="Stand in for fast_align, with its flags and its output.")
+@click.option(
+    "-i",
+    "--input",
+    "bitext",
+    type=options.FILE,
+    required=True,
+    metavar="FILE",
+    help="Lines of source ||| target.",
+)
+@click.option(
+    "-r", "--reverse", is_flag=True, help="Give each source word at most one link, not each target word."
+)
+@click.option("-s", "scores", is_flag=True, help="Add ||| and the generated sentence's log probability.")
+@click.option(
+    "-p", "--conditional_probabilities", "save", type=options.FILE, metavar="FILE",
+    help="Save the model in this file, for -f. It is not a table of text.",
+)  # fmt: skip
+@click.option(
+    "-f", "--force_align", "saved", type=options.FILE, metavar="FILE",
+    help="Align with a saved model, and print source ||| target ||| links ||| score. "
+    "A pipe is answered line by line.",
+)  # fmt: skip
+@click.option("-N", "--no_null_word", is_flag=True, help="Give every generated word a link.")
+@click.option("-q", "--p0", type=float, metavar="P", help=f"Refused, unless it is the default, {_THEIR_P0}.")
+@options.together(*(
+    click.option(short, long, type=kind, is_flag=kind is None, default=None, help="Accepted and ignored.")
+    for short, long, kind in _MEANINGLESS
+))  # fmt: skip
+@options.skip_long
+@click.option(
+    "--threads", type=click.IntRange(min=1), envvar="OMP_NUM_THREADS", metavar="N",
+    help="By default OMP_NUM_THREADS, or one a core.",
+)  # fmt: skip
+@options.encoding
+def fast_align(
+    bitext: str, reverse: bool, scores: bool, save: str | None, saved: str | None, no_null_word: bool,
+    p0: float | None, skip_long: bool, threads: int | None, encoding: str, **unused: Any,
+) -> None:  # fmt: skip
+    """Train the fast preset on a bitext, and print one direction's links as fast_align does.
+
+    bin/fast_align, in the project's folder, runs this command under fast_align's own name.
+    """
+    options.start_logging(quiet=False)
+    if p0 not in (None, _THEIR_P0):
+        raise UsageError("-q is not supported; for more links or fewer, use vaealign align --threshold")
+    if save is not None and (saved is not None or save == STDIN):
+        raise UsageError(
+            "-p saves the model that is trained, so it needs a file's name and cannot go with -f"
+        )
+    ignored = [short for short, long, _ in _MEANINGLESS if unused[long[2:]] is not None] + ["-q"] * (
+        p0 is not None
+    )
+    if ignored:
+        log.warning("these flags have no meaning for this model, and are ignored: %s", " ".join(ignored))
+    options.refuse_overwriting({"-p": save}, bitext)
+    files = Files(bitext=bitext, encoding=encoding)
+    decoding = Decoding(
+        "posterior", "reverse" if reverse else "forward", threshold=0 if no_null_word else None
+    )
+    with ProgressDisplay() as progress:
+        if saved is not None and (bitext == STDIN or not os.path.isfile(bitext)):
+            aligner = vaealign.load(saved)
+            _write_scored(
+                aligner.answer(files, decoding, swap=False, skip_long=skip_long), reverse, True, True
+            )
+            return
+        with replacing(save) if save is not None else nullcontext() as stream:
+            loaded = None if saved is None else vaealign.load(saved, threads=threads, progress=progress)
+            detailed = scores or saved is not None
+            corpus = vaealign.Corpus(
+                files, skip_long=skip_long, keep_text=detailed, threads=threads, progress=progress
+            )
+            aligner = loaded or vaealign.train(corpus, "fast", threads=threads, progress=progress)
+            if stream:
+                from vaealign.store import save_as_file
+
+                save_as_file(aligner.model, stream)
+        if not loaded:
+            # force_align.py reads the last word of these two lines, and passes them back as -m and -T.
+            given, generated = (side.counts.sum() for side in corpus.sides[:: -1 if reverse else 1])
+            click.echo(f"expected target length = source length * {generated / given:g}", err=True)
+            click.echo(f"     final tension: {CountSettings.tension:g}", err=True)
+        if detailed:
+            _write_scored(aligner.details(corpus, decoding, swap=False), reverse, loaded is not None, False)
+        else:
+            write_links(aligner.stream(corpus, decoding, swap=False), sys.stdout)
+
+
+def _write_scored(pairs: Iterable[Aligned], reverse: bool, with_text: bool, flush: bool) -> None:
+    for pair in pairs:
+        text = [" ".join(pair.source), " ".join(pair.target)] if with_text else []
+        print(
+            *text, format_links(pair.links), f"{pair.log_probabilities[reverse]:g}", sep=" ||| ", flush=flush
+        )

@@ -1,0 +1,96 @@
+"""The text that a command aligns: the one that is named, standard input, or else the training corpus."""
+
+import logging
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BufferedReader
+from typing import TYPE_CHECKING, Any, cast
+
+import vaealign
+from vaealign.errors import UsageError
+from vaealign.formats.alignments import read_links
+from vaealign.formats.bitext import Files, read_pairs
+from vaealign.formats.text import STDIN, PathLike, check_one_stdin, display_name, split_tokens, zip_lines
+from vaealign.links import Link, check_range
+from vaealign.settings import Decoding
+
+if TYPE_CHECKING:
+    from vaealign import Aligner, Corpus
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class TextOptions:
+    files: Files | None
+    skip_long: bool
+    subwords: str | None
+    encoding: str
+
+    @classmethod
+    def taken_from(cls, given: dict[str, Any]) -> "TextOptions":
+        """Removes its options from a command's keyword arguments."""
+        source, target, bitext, encoding = map(given.pop, ("source", "target", "bitext", "encoding"))
+        files = None if source is target is bitext is None else Files(source, target, bitext, encoding)
+        return cls(files, given.pop("skip_long"), given.pop("subwords"), encoding)
+
+    def use_stdin(self, waiting: bool = False, *others: PathLike | None) -> None:
+        """If no text is named and it has some. `waiting` takes it unseen; `others` may already read it."""
+        if self.files is None and STDIN not in others and (waiting or _stdin_has_text()):
+            self.files = Files(bitext=STDIN, encoding=self.encoding)
+            log.info("aligning standard input")
+
+    def paths(self, aligner: "Aligner") -> list[PathLike]:
+        return list((self.files or aligner.model.origin).paths)
+
+    def read(
+        self, aligner: "Aligner", swap: bool | None, keep_text: bool = False, verb: str = "aligning"
+    ) -> "Corpus":
+        origin = aligner.model.origin
+        if self.files:
+            return vaealign.Corpus(
+                self.files, skip_long=self.skip_long, subwords=self.subwords or origin.subwords,
+                keep_text=keep_text, threads=aligner.threads, progress=aligner.progress,
+            )  # fmt: skip
+        if (
+            swap
+            or (self.skip_long and not origin.skip_long)
+            or self.encoding not in ("utf-8", origin.encoding)
+        ):
+            raise UsageError(
+                "--swap, --skip-long and --encoding cannot change how the training corpus is read"
+            )
+        if origin.paths:
+            log.info("%s the training corpus, %s", verb, " and ".join(origin.paths))
+        return aligner.training_corpus(subwords=self.subwords, keep_text=keep_text)
+
+    def for_links(self, swap: bool | None, decoding: Decoding) -> Files:
+        """The text of links that are given and not made, for which no model is read."""
+        if self.files is None:
+            raise UsageError("--links needs its text: give -s and -t, or -i")
+        if swap or self.skip_long or self.subwords or decoding != Decoding():
+            raise UsageError("with --links nothing is aligned, so the options for aligning cannot apply")
+        return self.files
+
+
+def linked_text(files: Files, path: PathLike) -> Iterator[tuple[list[str], list[str], set[Link]]]:
+    """Each pair's tokens, and its links from a file, which are checked against them."""
+    check_one_stdin(path, *files.paths)
+    rows = zip_lines(read_pairs(files), read_links(path, files.encoding), files.paths[0], path)
+    for number, (pair, links) in enumerate(rows, 1):
+        source, target = map(split_tokens, pair)
+        check_range([(number, links)], [(len(source), len(target))], f"{display_name(path)}, for line")
+        yield source, target, links
+
+
+def _stdin_has_text() -> bool:
+    """By its kind, never by timing: a pipe is waited for until it has a byte or closes."""
+    if sys.stdin is None:
+        return False
+    mode = os.fstat(sys.stdin.fileno()).st_mode
+    return stat.S_ISREG(mode) or (
+        stat.S_ISFIFO(mode) and bool(cast(BufferedReader, sys.stdin.buffer).peek(1))
+    )

@@ -1,0 +1,79 @@
+"""Signs that a text is not what the aligner needs. They are no proof, so each gives a warning."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from vaealign.arrays import Array, Ints
+from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.formats.pieces import BREAK, WORD_START
+
+_SAMPLE_TOKENS, _LEAST_SIGNS = 5000, 3
+_ATTACHED = re.compile(r"[^\W\d_]{2}[,.!?;:\u060c\u061f\u0964]$")
+_HAN_AND_KANA = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_SPACELESS_ALPHABETS = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")  # Thai, Lao, Burmese, Khmer
+_LONGEST_WORDS = 5  # on average, in Han characters; a letter counts half
+
+# Translations' lengths correlate by 0.6 or more in nearly every stretch, and by about 0 once shifted.
+_STRETCH, _LEAST_STRETCH, _LEAST_CORRELATION = 256, 50, 0.3
+
+
+def about_tokens(words: Vocabulary, side: str, joined: bool) -> Iterator[str]:
+    """`joined` says that the words were made from subwords, which their users cannot tokenise further."""
+    ends = words.counts.cumsum()
+    places = np.arange(0, words.counts.sum(), 1 + words.counts.sum() // _SAMPLE_TOKENS)
+    tokens = [words.words[word] for word in np.searchsorted(ends, places, "right").tolist()]
+
+    def many(signs: list[str], share: float) -> bool:
+        return len(signs) >= max(_LEAST_SIGNS, share * len(tokens))
+
+    spaceless = [token for token in tokens if _letters(token)]
+    attached = list(filter(_ATTACHED.search, tokens))
+    if many(spaceless, 0.3) and sum(map(_letters, spaceless)) > _LONGEST_WORDS * len(spaceless):
+        remedy = "leave out --subwords" if joined else "put spaces between its words with a word segmenter"
+        yield f"the {side} looks unsegmented, so whole phrases count as one word; {remedy}"
+    elif joined:
+        return
+    elif many([token for token in tokens if token.startswith(WORD_START) or token.endswith(BREAK)], 0.02):
+        yield f"the {side} looks split into subwords, which align worse than words; pass --subwords pieces"
+    elif many(attached, 0.02) and len(attached) > 2 * sum(token in ",.!?;:" for token in tokens):
+        yield f"the {side} looks untokenised, as in {attached[0][-40:]!r}; split punctuation from words"
+
+
+def _letters(token: str) -> float:
+    return (
+        0
+        if token.isascii()
+        else len(_HAN_AND_KANA.findall(token)) + len(_SPACELESS_ALPHABETS.findall(token)) / 2
+    )
+
+
+class LengthWatch:
+    """A translation is longer where its source is. This finds the line from which that stops being so."""
+
+    def __init__(self) -> None:
+        self._stretches: list[tuple[int, bool]] = []  # the first line, and whether the lengths agree
+
+    def add(self, lines: Array, source: Ints, target: Ints) -> None:
+        if len(lines) < _LEAST_STRETCH:
+            return
+        # Changes from line to line, so that neither sorting by length nor a change of genre counts.
+        steps = np.diff(np.log([source, target]))
+        parts = max(1, len(lines) // _STRETCH)
+        for numbers, part in zip(np.array_split(lines, parts), np.array_split(steps, parts, 1)):
+            sizes = np.sqrt(np.square(part).mean(1))
+            if sizes.min() > 0.25:
+                self._stretches.append((numbers[0], part.prod(0).mean() > _LEAST_CORRELATION * sizes.prod()))
+
+    def doubts(self) -> Iterator[str]:
+        """Real corpora have noisy stretches, so a fault must last to the end, as that of a lost line does."""
+        agreeing = np.array([agrees for _, agrees in self._stretches], bool)
+        excess = np.where(agreeing, -3, 1)[::-1].cumsum()[::-1]
+        if len(excess) and excess.max() >= min(2, len(excess)):
+            line = self._stretches[excess.argmax()][0]
+            place = f" from about line {line + 1:,}" if excess.argmax() else ""
+            yield (
+                f"the two sides seem not to be translations line by line{place}, as their lengths are "
+                "unrelated; look for a lost or added line"
+            )

@@ -1,0 +1,72 @@
+"""Links in any format. In reading, the first line that is not blank tells which."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
+from typing import TextIO
+
+from vaealign.errors import VaealignError
+from vaealign.formats import giza, jsonl, naacl, pharaoh
+from vaealign.formats.bitext import BARS
+from vaealign.formats.text import SPACES, PathLike, display_name, read_lines
+from vaealign.links import Aligned, Link, swapped
+
+_FORMATTERS: dict[str, Callable[[Aligned, int, str], str]] = {
+    "pharaoh": lambda pair, number, direction: pharaoh.format_links(pair.links) + "\n",
+    "giza": giza.format_giza,
+    "naacl": naacl.format_naacl,
+    "jsonl": jsonl.format_jsonl,
+}
+
+
+def write_pairs(
+    pairs: Iterable[Aligned], stream: TextIO, kind: str, direction: str, flush: bool = False
+) -> None:
+    for number, pair in enumerate(pairs, 1):
+        print(_FORMATTERS[kind](pair, number, direction), end="", file=stream, flush=flush)
+
+
+def open_links(path: PathLike, encoding: str) -> tuple[str, Iterator[str]]:
+    """The format's name, and the lines. Of Pharaoh links in a table, the lines are that column."""
+    lines, blank, first = read_lines(path, encoding), 0, ""
+    for first in lines:
+        if first.strip(SPACES):
+            break
+        blank += 1
+    else:
+        return "pharaoh", repeat("", blank)
+    lines = chain(repeat("", blank), [first], lines)
+    for kind, fits in (("giza", giza.is_giza), ("naacl", naacl.is_naacl), ("jsonl", jsonl.is_jsonl)):
+        if fits(first):
+            return kind, lines
+    if first.count("\t") == 2 and not pharaoh.is_pharaoh(first):  # XL-WA: source, target, links
+        return "pharaoh", _column(lines, "\t", 3, 2, display_name(path))
+    if (columns := first.count(BARS) + 1) in (2, 4):  # fast_align's: [source, target,] links, score
+        return "pharaoh", _column(lines, BARS, columns, -2, display_name(path))
+    return "pharaoh", lines
+
+
+def parse_links(kind: str, lines: Iterable[str], name: str) -> Iterator[set[Link]]:
+    if kind == "naacl":
+        return (pair.possible for pair in naacl.parse_naacl(lines, name))
+    return {"pharaoh": pharaoh.parse_links, "giza": giza.parse_giza, "jsonl": jsonl.parse_jsonl}[kind](
+        lines, name
+    )
+
+
+def read_links(path: PathLike, encoding: str = "utf-8", reverse: bool = False) -> Iterator[set[Link]]:
+    """Each pair's (source, target) links, from 0. `reverse` matters only for an A3 file."""
+    kind, lines = open_links(path, encoding)
+    links = parse_links(kind, lines, display_name(path))
+    yield from map(swapped, links) if reverse and kind == "giza" else links
+
+
+def _column(lines: Iterable[str], separator: str, count: int, wanted: int, name: str) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if len(columns := line.split(separator)) == count:
+            yield columns[wanted]
+        elif line.strip(SPACES):
+            raise VaealignError(
+                f"{name}, line {number}: {len(columns)} columns, where the first line has {count}"
+            )
+        else:
+            yield ""

@@ -1,0 +1,1 @@
+"""Link grids, for a terminal and for a browser."""
