@@ -10,6 +10,7 @@ from sets import NINE_SETS, data_parser, header, row, unpack
 import vaealign
 from vaealign import Decoding, metrics
 from vaealign.formats.gold import read_gold
+from vaealign.settings import NOISES
 
 TUNINGS = {
     "the default": {},
@@ -21,7 +22,7 @@ TUNINGS = {
     "`pull=0`, and only the four link types `free`": {
         "pull": 0, "free": "one_to_one,one_to_many,many_to_one,many_to_many"
     },
-    **{f"`--set pull=3 --noise {noise}`": {"pull": 3, "noise": noise} for noise in ("delete", "insert", "replace")},
+    **{f"`--set pull=3 --noise {noise}`": {"pull": 3, "noise": noise} for noise in NOISES[1:]},
     "`--set start=posterior`": {"start": "posterior"},
     "`--set start=posterior --set pull=3`": {"start": "posterior", "pull": 3},
     "`--recipe slides`": {"recipe": "slides"},

@@ -72,11 +72,12 @@ def main() -> None:
         czech, french = Path(scratch, "en-cs"), Path(scratch, "en-fr")
         for folder in (czech, french):
             unpack(options.data, folder.name, options.pairs, folder)
-        header("preset", "AUC, forward", "AUC, reverse", "AUC, sum", "delay")
         for preset in options.presets:
             train_and_align(preset, french)
+        large_jobs(french, options.presets[0])  # first, as a child's peak memory starts at its parent's
+        header("preset", "AUC, forward", "AUC, reverse", "AUC, sum", "delay")
+        for preset in options.presets:
             row(f"`{preset}`", *filtering(czech, preset), delay(french, preset))
-        large_jobs(french, options.presets[0])
 
 
 if __name__ == "__main__":

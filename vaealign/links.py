@@ -1,12 +1,16 @@
 """Word links, as 0-based (source position, target position) pairs."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 from vaealign.errors import VaealignError
 
 Link = tuple[int, int]
 Links = list[Link]
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+_REMEMBERED = 1 << 14
 
 
 class Gold(NamedTuple):
@@ -34,6 +38,19 @@ class Aligned(NamedTuple):
 
 # For a pair with an empty side: numbers that any filter drops.
 NOT_ALIGNED = Aligned([], [], [], [], 100.0, 100.0, (-1000.0, -1000.0))
+
+
+class Remembered(dict[Key, Value]):
+    """A function's results, as the same few thousand links recur on every line. `lru_cache` is slower."""
+
+    def __init__(self, function: Callable[[Key], Value]) -> None:
+        self._function = function
+
+    def __missing__(self, key: Key) -> Value:
+        if len(self) > _REMEMBERED:
+            self.clear()
+        self[key] = value = self._function(key)
+        return value
 
 
 def swapped(links: Iterable[Link]) -> set[Link]:

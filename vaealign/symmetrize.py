@@ -4,14 +4,30 @@ Moses and fast_align's atools visit links in different orders, and so accept dif
 from the intersection, and call a word free while it has no accepted link.
 """
 
+from collections.abc import Callable
 from heapq import heappop, heappush
+from itertools import chain
+from operator import itemgetter
 
-from vaealign.links import Link, Links
+from vaealign.links import Link, Links, Remembered
 from vaealign.settings import DEFAULT_HEURISTIC, HEURISTICS, ORDERS, check_choice
 
 # (source step, target step), in Moses's order.
 _SIDES = ((0, -1), (-1, 0), (0, 1), (1, 0))
-_SIDES_AND_CORNERS = (*_SIDES, (-1, -1), (1, -1), (-1, 1), (1, 1))
+_CORNERS = ((-1, -1), (1, -1), (-1, 1), (1, 1))
+_source, _target, _target_first = itemgetter(0), itemgetter(1), itemgetter(1, 0)
+
+_Neighbours = Callable[[Link], tuple[Link, ...]]
+
+
+def _neighbours(steps: tuple[Link, ...]) -> _Neighbours:
+    def around(link: Link) -> tuple[Link, ...]:
+        return tuple((link[0] + down, link[1] + across) for down, across in steps)
+
+    return Remembered(around).__getitem__
+
+
+_beside, _beside_or_diagonal = _neighbours(_SIDES), _neighbours(_SIDES + _CORNERS)
 
 
 def symmetrize(
@@ -30,26 +46,25 @@ def symmetrize(
         case "tgttosrc":
             return sorted(reverse)
     growing = _Growing(forward & reverse)
+    if not (candidates := growing.with_a_free_word(forward ^ reverse)):
+        return sorted(growing.links)
     grow = growing.grow_like_moses if order == "moses" else growing.grow_like_atools
-    candidates = growing.with_a_free_word(forward ^ reverse)
-    grow(candidates, _SIDES if heuristic == "grow" else _SIDES_AND_CORNERS)
+    grow(candidates, _beside if heuristic == "grow" else _beside_or_diagonal)
     if "final" in heuristic:
         needed = 2 if heuristic.endswith("and") else 1
         for direction in (forward, reverse):
-            for link in sorted(direction & candidates, key=_target_first if order == "moses" else None):
+            for link in sorted(
+                direction & candidates - growing.links, key=_target_first if order == "moses" else None
+            ):
                 if growing.free_words(link) >= needed:
                     growing.accept(link)
     return sorted(growing.links)
 
 
-def _target_first(link: Link) -> Link:
-    return link[1], link[0]
-
-
 class _Growing:
     def __init__(self, links: set[Link]) -> None:
         self.links = links
-        self._sources, self._targets = map(set, zip(*links)) if links else (set(), set())
+        self._sources, self._targets = set(map(_source, links)), set(map(_target, links))
 
     def with_a_free_word(self, links: set[Link]) -> set[Link]:
         """No other can ever be accepted."""
@@ -64,27 +79,26 @@ class _Growing:
         self._sources.add(link[0])
         self._targets.add(link[1])
 
-    def grow_like_moses(self, candidates: set[Link], steps: tuple[Link, ...]) -> None:
+    def grow_like_moses(self, candidates: set[Link], neighbours: _Neighbours) -> None:
         """Scan the accepted links by (target, source) and try their neighbours, until none is added.
 
         Words never become free again, so a link need be visited only once: in this scan if it was
         accepted ahead of it, and otherwise in the next.
         """
-        beside = {(source + down, target + across) for source, target in candidates for down, across in steps}
-        queue = sorted([(0, target, source) for source, target in beside & self.links])
+        first = self.links.intersection(chain.from_iterable(map(neighbours, candidates)))
+        queue = sorted([(0, target, source) for source, target in first])
         while queue:
             scan, target, source = heappop(queue)
-            for down, across in steps:
-                if (link := (source + down, target + across)) in candidates and self.free_words(link):
+            for link in filter(candidates.__contains__, neighbours((source, target))):
+                if self.free_words(link):
                     self.accept(link)
-                    heappush(queue, (scan + ((across, down) < (0, 0)), link[1], link[0]))
+                    heappush(queue, (scan + (_target_first(link) < (target, source)), link[1], link[0]))
 
-    def grow_like_atools(self, candidates: set[Link], steps: tuple[Link, ...]) -> None:
+    def grow_like_atools(self, candidates: set[Link], neighbours: _Neighbours) -> None:
         """Scan the candidates by (source, target) for one with an accepted neighbour, until none is added."""
         waiting, accepted = sorted(candidates), -1
         while accepted != len(self.links):
-            accepted = len(self.links)
+            accepted, waiting = len(self.links), list(filter(self.free_words, waiting))
             for link in waiting:
-                neighbours = ((link[0] + down, link[1] + across) for down, across in steps)
-                if self.free_words(link) and not self.links.isdisjoint(neighbours):
+                if not self.links.isdisjoint(neighbours(link)) and self.free_words(link):
                     self.accept(link)

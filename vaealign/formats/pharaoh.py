@@ -6,27 +6,12 @@ from typing import TextIO, TypeVar
 
 from vaealign.errors import VaealignError
 from vaealign.formats.text import split_tokens
-from vaealign.links import Gold, Link, Links
+from vaealign.links import Gold, Link, Links, Remembered
 from vaealign.settings import MAX_LINE_CHARACTERS
 
-Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 _LINK = re.compile(r"([0-9]{1,9})([-?pP])([0-9]{1,9})")
-_REMEMBERED = 1 << 16
-
-
-class _Remembered(dict[Key, Value]):
-    """The same few thousand links recur on every line. This finds them twice as fast as `lru_cache` does."""
-
-    def __init__(self, function: Callable[[Key], Value]) -> None:
-        self._function = function
-
-    def __missing__(self, key: Key) -> Value:
-        if len(self) > _REMEMBERED:
-            self.clear()
-        self[key] = value = self._function(key)
-        return value
 
 
 def _parse(token: str) -> Link:
@@ -42,8 +27,8 @@ def _parse_sure(token: str) -> Link:
     return link
 
 
-_any_link, _sure_link = _Remembered(_parse).__getitem__, _Remembered(_parse_sure).__getitem__
-_printed = _Remembered[Link, str]("{0[0]}-{0[1]}".format).__getitem__
+_any_link, _sure_link = Remembered(_parse).__getitem__, Remembered(_parse_sure).__getitem__
+_printed = Remembered[Link, str]("{0[0]}-{0[1]}".format).__getitem__
 
 
 def is_pharaoh(line: str) -> bool:
