@@ -13,5 +13,5 @@ if len(sys.argv) not in (5, 6):
     sys.exit(2)
 program = os.path.join(os.path.dirname(os.path.realpath(__file__)), "vaealign")
 heuristic = sys.argv[5] if len(sys.argv) == 6 else "grow-diag-final-and"
-options = ["-m", sys.argv[1], "-c", heuristic, "--order", "atools", "--line-buffered", "--no-swap", "-q"]
+options = ["-m", sys.argv[1], "-c", heuristic, "--order", "atools", "--line-buffered", "-q"]
 os.execv(program, [program, "align", *options])

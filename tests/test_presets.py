@@ -10,8 +10,9 @@ import vaealign
 from tests.conftest import EXAMPLE, EXAMPLE_GOLD, PAIRS, ROOT, stored
 from vaealign import Decoding, UsageError, VaealignError
 from vaealign.formats.gold import read_gold
+from vaealign.loglinear.features import FEATURES
 from vaealign.metrics import score
-from vaealign.presets import PRESETS, SETTINGS, choose_preset
+from vaealign.presets import PRESETS, RECIPES, SETTINGS, TUNE_SETTINGS, choose_preset
 from vaealign.settings import VaeSettings
 
 GOLD = read_gold(EXAMPLE_GOLD)
@@ -185,10 +186,21 @@ def test_a_diverged_training_is_an_error(monkeypatch):
         vaealign.train(PAIRS[:9], "ibm1-nn", steps=1)
 
 
+def settings_table(heading):
+    section = (ROOT / "docs/settings.md").read_text("utf-8").split(f"## {heading}")[1].split("##")[0]
+    return re.findall(r"^\| `(\w+)` \| ?(\S*) \| ?(\S*) \|", section, re.M)
+
+
+def test_the_settings_page_has_each_recipes_values():
+    rows = settings_table("Tuning")
+    assert [row[0] for row in rows] == list(TUNE_SETTINGS)
+    for key, *cells in rows:
+        values = (str(getattr(recipe, key)).lower().removesuffix(".0") for recipe in RECIPES.values())
+        assert [cell.replace(",", "") for cell in cells] == list(values), key
+
+
 def test_the_settings_page_has_every_setting_with_its_values():
-    rows = re.findall(
-        r"^\| `(\w+)` \| (\S+) \| (\S+) \|", (ROOT / "docs/settings.md").read_text("utf-8"), re.M
-    )
+    rows = settings_table("Networks")
     names = [field.name for field in fields(VaeSettings) if field.name in SETTINGS]
     assert [row[0] for row in rows] == names
     for key, *cells in rows:
@@ -199,3 +211,15 @@ def test_the_settings_page_has_every_setting_with_its_values():
                     choose_preset(preset, {key: value})
             else:
                 assert cell.replace(",", "") == str(value).lower().removesuffix(".0"), key
+
+
+def test_the_log_linear_page_has_every_feature_with_its_weight():
+    rows = re.findall(
+        r"^\| (`.*`) \| (\S?) \| (\S+) \|", (ROOT / "docs/loglinear.md").read_text("utf-8"), re.M
+    )
+    found = {
+        name: (float(weight.replace("−", "-")), {"+": 1, "−": -1, "": 0}[sign])
+        for names, sign, weight in rows
+        for name in re.findall(r"\w+", names)
+    }
+    assert found == {feature.name: (feature.start, feature.sign) for feature in FEATURES}

@@ -10,7 +10,7 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.model import CountModel
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.bitext import Files
-from vaealign.formats.text import STDIN
+from vaealign.formats.text import is_stream
 from vaealign.loglinear.decoder import LogLinear
 from vaealign.loglinear.evidence import Witness
 from vaealign.progress import Progress
@@ -42,7 +42,7 @@ class Origin:
     @classmethod
     def of(cls, corpus: Corpus, glossary: Corpus | None) -> "Origin":
         files, paths = corpus.files, []
-        if files and all(path != STDIN and os.path.isfile(path) for path in files.paths):
+        if files and not any(map(is_stream, files.paths)):
             paths = [os.path.realpath(path) for path in files.paths]
         encoding, entries = files.encoding if files else "utf-8", glossary.pairs if glossary else 0
         return cls(

@@ -214,6 +214,8 @@ def test_atools_prints_the_real_ones_bytes(cli, shared):
 def test_a_model_in_one_file(cli, fast):
     cli("fast_align", "-i", cli.write("corpus", BITEXT), "-p", "params")
     assert cli("align", "-m", "params") == pharaoh(fast.align(PAIRS))
+    backwards = "".join(f"{target} ||| {source}\n" for source, target in PAIRS)
+    assert "--swap" in cli.run("fast_align", "-i-", "-f", "params", input=backwards, status=1).stderr
     whole = (cli.folder / "params").read_bytes()
     assert "line 1" in cli.run("fast_align", "-i", "-", "-p", "params", input="bad\n", status=1).stderr
     assert (cli.folder / "params").read_bytes() == whole

@@ -172,6 +172,7 @@ def test_marks_in_odd_places_lose_no_piece():
         "dog\tchien\t0.9\t12\n\nred wine\tvin rouge\n",
         "\ufeffdog ||| chien\r\n\r\nred wine|||vin rouge",
         'dog,chien,"an animal; a pet"\n\n"red wine", "vin rouge"\n',
+        '"dog"\t"chien"\n\n"red wine"\tvin rouge\n',
         "dog;chien;noun, masculine\n\nred wine;vin rouge;\n",
     ],
 )

@@ -1,6 +1,5 @@
 """`vaealign atools`: the flags and output of fast_align's atools."""
 
-import os
 from collections.abc import Iterator
 from functools import reduce
 from itertools import zip_longest
@@ -12,7 +11,7 @@ from vaealign.cli import options
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.output import open_output
 from vaealign.formats.pharaoh import format_links, parse_links
-from vaealign.formats.text import STDIN, display_name, read_lines, zip_lines
+from vaealign.formats.text import STDIN, display_name, is_stream, read_lines, zip_lines
 from vaealign.links import Gold, Link, swapped
 from vaealign.symmetrize import symmetrize
 
@@ -46,7 +45,7 @@ def atools(first: str, second: str | None, command: str, output: str | None, enc
         raise UsageError(f"-c {command} needs {'-i alone' if command in _OF_ONE else 'both -i and -j'}")
     paths = [first] if second is None else [first, second]
     options.refuse_overwriting({"-o": output}, *paths)
-    flush = not all(path != STDIN and os.path.isfile(path) for path in paths)
+    flush = any(map(is_stream, paths))
     one = parse_links(read_lines(first, encoding), display_name(first))
     with open_output(output) as stream:
         if second is None:

@@ -1,10 +1,9 @@
 """`vaealign fast_align`: fast_align's flags and output, over the `fast` preset."""
 
 import logging
-import os
 import sys
-from collections.abc import Iterable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import click
@@ -16,7 +15,7 @@ from vaealign.errors import UsageError
 from vaealign.formats.bitext import Files
 from vaealign.formats.output import replacing
 from vaealign.formats.pharaoh import format_links, write_links
-from vaealign.formats.text import STDIN
+from vaealign.formats.text import STDIN, is_stream
 from vaealign.links import Aligned
 from vaealign.settings import CountSettings, Decoding
 
@@ -61,6 +60,7 @@ _MEANINGLESS = [
     click.option(short, long, type=kind, is_flag=kind is None, default=None, help="Accepted and ignored.")
     for short, long, kind in _MEANINGLESS
 ))  # fmt: skip
+@options.swap("With -f, the text's source is the model's target.")
 @options.skip_long
 @click.option(
     "--threads", type=click.IntRange(min=1), envvar="OMP_NUM_THREADS", metavar="N",
@@ -69,61 +69,57 @@ _MEANINGLESS = [
 @options.encoding
 def fast_align(
     bitext: str, reverse: bool, scores: bool, save: str | None, saved: str | None, no_null_word: bool,
-    p0: float | None, skip_long: bool, threads: int | None, encoding: str, **unused: Any,
+    p0: float | None, swap: bool | None, skip_long: bool, threads: int | None, encoding: str, **unused: Any,
 ) -> None:  # fmt: skip
     """Train the fast preset on a bitext, and print one direction's links as fast_align does.
 
     bin/fast_align, in the project's folder, runs this command under fast_align's own name.
     """
     options.start_logging(quiet=False)
+    if saved is None:
+        options.refuse("needs -f", swap=swap)
     if p0 not in (None, _THEIR_P0):
         raise UsageError("-q is not supported; for more links or fewer, use vaealign align --threshold")
     if save is not None and (saved is not None or save == STDIN):
         raise UsageError(
             "-p saves the model that is trained, so it needs a file's name and cannot go with -f"
         )
-    ignored = [short for short, long, _ in _MEANINGLESS if unused[long[2:]] is not None] + ["-q"] * (
-        p0 is not None
-    )
+    ignored = [short for short, long, _ in _MEANINGLESS if unused[long[2:]] is not None]
+    if p0 is not None:
+        ignored.append("-q")
     if ignored:
         log.warning("these flags have no meaning for this model, and are ignored: %s", " ".join(ignored))
     options.refuse_overwriting({"-p": save}, bitext)
     files = Files(bitext=bitext, encoding=encoding)
-    decoding = Decoding(
-        "posterior", "reverse" if reverse else "forward", threshold=0 if no_null_word else None
-    )
+    direction = "reverse" if reverse else "forward"
+    decoding = Decoding("posterior", direction, threshold=0 if no_null_word else None)
     with ProgressDisplay() as progress:
-        if saved is not None and (bitext == STDIN or not os.path.isfile(bitext)):
-            aligner = vaealign.load(saved)
-            _write_scored(
-                aligner.answer(files, decoding, swap=False, skip_long=skip_long), reverse, True, True
-            )
+        read = partial(vaealign.Corpus, files, skip_long=skip_long, threads=threads, progress=progress)
+        if saved is not None:
+            aligner = vaealign.load(saved, threads=threads, progress=progress)
+            if piped := is_stream(bitext):
+                pairs = aligner.answer(files, decoding, swap=swap, skip_long=skip_long)
+            else:
+                pairs = aligner.details(read(keep_text=True), decoding, swap=swap)
+            for pair in pairs:
+                print(*map(" ".join, pair[:2]), _scored(pair, reverse), sep=" ||| ", flush=piped)
             return
         with replacing(save) if save is not None else nullcontext() as stream:
-            loaded = None if saved is None else vaealign.load(saved, threads=threads, progress=progress)
-            detailed = scores or saved is not None
-            corpus = vaealign.Corpus(
-                files, skip_long=skip_long, keep_text=detailed, threads=threads, progress=progress
-            )
-            aligner = loaded or vaealign.train(corpus, "fast", threads=threads, progress=progress)
+            corpus = read(keep_text=scores)
+            aligner = vaealign.train(corpus, "fast", threads=threads, progress=progress)
             if stream:
                 from vaealign.store import save_as_file
 
                 save_as_file(aligner.model, stream)
-        if not loaded:
-            # force_align.py reads the last word of these two lines, and passes them back as -m and -T.
-            given, generated = (side.counts.sum() for side in corpus.sides[:: -1 if reverse else 1])
-            click.echo(f"expected target length = source length * {generated / given:g}", err=True)
-            click.echo(f"     final tension: {CountSettings.tension:g}", err=True)
-        if detailed:
-            _write_scored(aligner.details(corpus, decoding, swap=False), reverse, loaded is not None, False)
+        # force_align.py reads the last word of these two lines, and passes them back as -m and -T.
+        given, generated = (side.counts.sum() for side in corpus.sides[:: -1 if reverse else 1])
+        click.echo(f"expected target length = source length * {generated / given:g}", err=True)
+        click.echo(f"     final tension: {CountSettings.tension:g}", err=True)
+        if scores:
+            sys.stdout.writelines(_scored(pair, reverse) + "\n" for pair in aligner.details(corpus, decoding))
         else:
-            write_links(aligner.stream(corpus, decoding, swap=False), sys.stdout)
+            write_links(aligner.stream(corpus, decoding), sys.stdout)
 
 
-def _write_scored(pairs: Iterable[Aligned], reverse: bool, with_text: bool, flush: bool) -> None:
-    for pair in pairs:
-        text = [" ".join(pair.source), " ".join(pair.target)] if with_text else []
-        print(
-            *text, format_links(pair.links), f"{pair.log_probabilities[reverse]:g}", sep=" ||| ", flush=flush
-        )
+def _scored(pair: Aligned, reverse: bool) -> str:
+    return f"{format_links(pair.links)} ||| {pair.log_probabilities[reverse]:g}"

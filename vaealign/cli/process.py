@@ -14,7 +14,7 @@ def prepare_process() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Tokens are printed too, and must not depend on the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n", write_through=False)
     # Aligning makes millions of small lists and no cycles; the default pace costs a quarter of its time.
     gc.set_threshold(200_000)
     # torch would keep machine code for a thousand batch shapes: 100 MB that saves no time.

@@ -26,6 +26,7 @@ from vaealign.settings import Decoding
 Line = TypeVar("Line")
 
 _DEFAULT_LINES, _MOST_LINES = 10, 10_000
+_SUFFIXES = {".html": "html", ".htm": "html", ".svg": "svg"}
 _RANGE = re.compile(r"([0-9]{1,12})(?:-([0-9]{1,12}))?")
 
 
@@ -117,11 +118,7 @@ def show(
         ]
     if gold_path is not None:
         pairs = _checked(pairs, display_name(gold_path), False if backwards else swap)
-    _write(
-        pairs,
-        output,
-        kind or {".html": "html", ".htm": "html", ".svg": "svg"}.get(Path(output or "").suffix.lower()),
-    )
+    _write(pairs, output, kind or _SUFFIXES.get(Path(output or "").suffix.lower()))
 
 
 def _checked(pairs: list[Shown], gold_name: str, swap: bool | None) -> list[Shown]:

@@ -37,7 +37,8 @@ def _columns(line: str, separator: str) -> list[str]:
     if separator == " ":
         return words if len(words := split_tokens(line)) == 2 else []
     if separator in (BARS, "\t"):
-        return line.split(separator)
+        # A spreadsheet may quote any cell, but a lone quotation mark is a word.
+        return [re.sub(r'^"(.+)"$', r"\1", column) for column in line.split(separator)]
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:

@@ -30,6 +30,11 @@ def display_name(path: PathLike) -> str:
     return "standard input" if path == STDIN else os.fspath(path)
 
 
+def is_stream(path: PathLike) -> bool:
+    """Whether it can be read only once, and may have to be waited for."""
+    return path == STDIN or not os.path.isfile(path)
+
+
 def split_tokens(line: str) -> list[str]:
     """Split at ASCII space and tab only, as Moses does."""
     return list(filter(None, line.replace("\t", " ").split(" ")))
