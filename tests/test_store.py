@@ -54,6 +54,13 @@ def test_released_decoders_still_give_their_links(name, tmp_path):
             assert pharaoh(links).splitlines() == expected[decoder or "default"]
 
 
+def test_a_released_model_in_one_file_still_opens_and_remembers_its_subwords():
+    folder = ROOT / "tests/models/format-3/one-file"
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    links = vaealign.load(folder / "params").align(expected["pairs"])
+    assert pharaoh(links).splitlines() == expected["default"]
+
+
 def test_a_stored_decoder_may_lack_a_later_feature(taught):
     stored, tensors = taught.model.loglinear.manifest(), taught.model.loglinear.tensors()
     del stored["weights"]["distance"]
