@@ -8,15 +8,13 @@ import numpy as np
 from vaealign.arrays import Array, Floats
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.decode import decode, link_posteriors, listed
-from vaealign.lattice.cpu import posteriors
+from vaealign.decode import Lattice, decode, link_posteriors, listed
 from vaealign.links import Aligned, Links
 from vaealign.loglinear.decoder import LogLinear, Search
 from vaealign.model import Model
-from vaealign.scores import Scores
 from vaealign.settings import Decoding
 
-_Both = tuple[Scores, Scores]
+_Both = tuple[Lattice, Lattice]
 
 
 class BatchAligner:
@@ -31,29 +29,29 @@ class BatchAligner:
             self._search = (model.loglinear or LogLinear()).search(sides)
 
     def links(self, batch: Batch) -> list[Links]:
-        scores = self._scores(batch)
-        return self._searched(batch, scores)[0] if self._search else decode(*scores, self._decoding)
+        lattices = self._lattices(batch)
+        return self._searched(batch, lattices)[0] if self._search else decode(*lattices, self._decoding)
 
     def posteriors(self, batch: Batch) -> list[Floats]:
-        padded = link_posteriors(*self._scores(batch), self._decoding.direction)
+        padded = link_posteriors(*self._lattices(batch), self._decoding.direction)
         sizes = zip(batch.source.lengths, batch.target.lengths)
         return [matrix[:rows, :columns].copy() for matrix, (rows, columns) in zip(padded, sizes)]
 
     def details(self, batch: Batch) -> list[Aligned]:
         """Without their tokens."""
-        scores = self._scores(batch)
+        lattices = self._lattices(batch)
         if self._search:
-            links, confidence = self._searched(batch, scores)
+            links, confidence = self._searched(batch, lattices)
         else:
             links, confidence = (
-                decode(*scores, self._decoding),
-                link_posteriors(*scores, self._decoding.direction),
+                decode(*lattices, self._decoding),
+                link_posteriors(*lattices, self._decoding.direction),
             )
         sizes = list(map(len, links))
         ends = np.fromiter(chain.from_iterable(chain.from_iterable(links)), np.intp).reshape(-1, 2)
         values = iter(_rounded(confidence[np.repeat(np.arange(len(links)), sizes), *ends.T].clip(0, 1)))
         # Emissions are ratios, so these say how far the other sentence beats the words' own frequencies.
-        gains = np.array([posteriors(direction).log_likelihood for direction in scores])
+        gains = np.array([lattice.found.log_likelihood for lattice in lattices])
         pair_scores = _rounded(-gains / np.maximum(batch.source.lengths, batch.target.lengths))
         frequencies = self._witness.log_frequency[:: -1 if self._swap else 1]
         unigrams = [
@@ -65,16 +63,17 @@ class BatchAligner:
             for each, size, *figures in zip(links, sizes, *pair_scores, log_probabilities)
         ]
 
-    def _scores(self, batch: Batch) -> _Both:
+    def _lattices(self, batch: Batch) -> _Both:
         scorer = self._witness.scorer
-        return scorer(batch.swapped())[::-1] if self._swap else scorer(batch)
+        forward, reverse = scorer(batch.swapped())[::-1] if self._swap else scorer(batch)
+        return Lattice(forward), Lattice(reverse)
 
-    def _searched(self, batch: Batch, scores: _Both) -> tuple[list[Links], Array]:
+    def _searched(self, batch: Batch, lattices: _Both) -> tuple[list[Links], Array]:
         assert self._search is not None
         if not self._swap:
-            linked, confidence = self._search(self._witness(batch, scores))
+            linked, confidence = self._search(self._witness(batch, lattices))
             return listed(linked), confidence
-        linked, confidence = self._search(self._witness(batch.swapped(), scores[::-1]))
+        linked, confidence = self._search(self._witness(batch.swapped(), lattices[::-1]))
         return listed(linked.mT), confidence.mT
 
 

@@ -6,22 +6,35 @@ from itertools import pairwise, repeat
 import numpy as np
 
 from vaealign.arrays import Array, Floats
-from vaealign.lattice.cpu import best_links, posteriors, viterbi
+from vaealign.lattice.cpu import Posteriors, best_links, posteriors, viterbi
 from vaealign.links import Links
 from vaealign.scores import Scores
 from vaealign.settings import DEFAULT_HEURISTIC, DEFAULT_THRESHOLD, ORDERS, Decoding
 from vaealign.symmetrize import symmetrize
 
 
-def link_posteriors(forward: Scores, reverse: Scores, direction: str) -> Floats:
+class Lattice:
+    """One direction of a batch, whose posteriors are computed at most once."""
+
+    def __init__(self, scores: Scores) -> None:
+        self.scores = scores
+        self._found: Posteriors | None = None
+
+    @property
+    def found(self) -> Posteriors:
+        # Python 3.11's cached_property has one lock for all instances, so threads would take turns.
+        if self._found is None:
+            self._found = posteriors(self.scores)
+        return self._found
+
+
+def link_posteriors(forward: Lattice, reverse: Lattice, direction: str) -> Floats:
     """(batch, source word, target word): one direction's posteriors, or the mean of both."""
-    links = (
-        posteriors(forward).links.transpose(0, 2, 1) if direction == "forward" else posteriors(reverse).links
-    )
+    links = forward.found.links.mT if direction == "forward" else reverse.found.links
     if direction == "both":
-        links += posteriors(forward).links.transpose(0, 2, 1)
+        links = links + forward.found.links.mT
         links *= 0.5
-    return by_word(links, forward, reverse)
+    return by_word(links, forward.scores, reverse.scores)
 
 
 def by_word(links: Array, forward: Scores, reverse: Scores) -> Array:
@@ -36,24 +49,25 @@ def by_word(links: Array, forward: Scores, reverse: Scores) -> Array:
     return links
 
 
-def decode(forward: Scores, reverse: Scores, decoding: Decoding) -> list[Links]:
+def decode(forward: Lattice, reverse: Lattice, decoding: Decoding) -> list[Links]:
     """Each pair's (source, target) links, sorted."""
     threshold = DEFAULT_THRESHOLD if decoding.threshold is None else decoding.threshold
     if decoding.decoder != "viterbi" and decoding.direction == "both" and decoding.heuristic is None:
         return listed(link_posteriors(forward, reverse, "both") > threshold)
 
-    def one_way(scores: Scores) -> Array:
+    def one_way(lattice: Lattice) -> Array:
         """(batch, generated, given), true at each word's link."""
+        scores = lattice.scores
         # IBM-1 splits a posterior evenly between two uses of a word, so the default threshold drops both.
         classic = decoding.decoder == "viterbi" or (scores.jumps is None and decoding.threshold is None)
-        path = viterbi(scores) if classic else best_links(posteriors(scores).links, threshold)
+        path = viterbi(scores) if classic else best_links(lattice.found.links, threshold)
         return np.equal.outer(path, np.arange(scores.emission.shape[2]))
 
     found = []
     if decoding.direction != "reverse":
-        found.append(listed(by_word(one_way(forward).transpose(0, 2, 1), forward, reverse)))
+        found.append(listed(by_word(one_way(forward).transpose(0, 2, 1), forward.scores, reverse.scores)))
     if decoding.direction != "forward":
-        found.append(listed(by_word(one_way(reverse), forward, reverse)))
+        found.append(listed(by_word(one_way(reverse), forward.scores, reverse.scores)))
     if len(found) == 1:
         return found[0]
     heuristic, order = decoding.heuristic or DEFAULT_HEURISTIC, decoding.order or ORDERS[0]

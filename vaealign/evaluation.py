@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from vaealign import metrics
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import token_counts
-from vaealign.links import Gold, check_range, fit_better_swapped
+from vaealign.links import Gold, Link, check_range, fit_better_swapped
 
 _STRETCH = 1000
 Row = tuple[Gold, dict[str, tuple[int, Any]]]  # each input's numbered line, by its role
@@ -39,8 +39,8 @@ def beside_gold(gold: Input, inputs: dict[str, Input], which: str | None) -> Ite
     row: dict[str, tuple[int, Any]] = dict.fromkeys(lines, (0, None))
     for count, pair in enumerate(pairs, 1):
         row = {role: next(each, (0, None)) for role, each in lines.items()}
-        for role in (role for role, (number, _) in row.items() if not number):
-            raise mismatch(role, count + sum(1 for _ in pairs), count - 1)
+        if ended := [role for role, (number, _) in row.items() if not number]:
+            raise mismatch(ended[0], count + sum(1 for _ in pairs), count - 1)
         yield pair, row
     for role, rest in lines.items():
         # Read to the end, so that a program that feeds the pipe does not see it close.
@@ -54,12 +54,12 @@ def beside_gold(gold: Input, inputs: dict[str, Input], which: str | None) -> Ite
                 )
 
 
-def check_gold_order(found: list[set[Any]], gold: list[Gold], name: str, gold_name: str) -> None:
-    if fit_better_swapped(zip(found, (pair.possible for pair in gold))):
-        raise VaealignError(
-            f"{name} fits {gold_name} far better with the gold's sides exchanged; "
-            "pass --swap if the gold has the target first, or --no-swap if it has not"
-        )
+def check_gold_order(
+    found: Iterable[Iterable[Link]], gold: list[Gold], name: str, gold_name: str, remedy: str | None = None
+) -> None:
+    if fit_better_swapped(zip(map(set, found), (pair.possible for pair in gold))):
+        remedy = remedy or "pass --swap if the gold has the target first, or --no-swap if it has not"
+        raise VaealignError(f"{name} fits {gold_name} far better with the gold's sides exchanged; {remedy}")
 
 
 class Mistakes(NamedTuple):
@@ -112,9 +112,7 @@ class Evaluation:
         for gold, row in stretch:
             scores = [metrics.score_pair(row[role][1], gold) for role in ("links", "other") if role in row]
             if self.sampling:
-                self.tallies[
-                    sum(((s.sure_found + s.possible_found, s.found + s.sure) for s in scores), ())
-                ] += 1
+                self.tallies[tuple(count for score in scores for count in score.tally)] += 1
             wrong, missed = scores[0].found - scores[0].possible_found, scores[0].sure - scores[0].sure_found
             if wrong or missed:
                 text = row["text"][1] if "text" in row else None

@@ -20,8 +20,13 @@ class Score(NamedTuple):
     possible_found: int  # |A & P|
 
     @property
+    def tally(self) -> tuple[int, int]:
+        """The numerator and the denominator of 1 - AER."""
+        return self.sure_found + self.possible_found, self.found + self.sure
+
+    @property
     def aer(self) -> float:
-        return 1 - _share(self.sure_found + self.possible_found, self.found + self.sure)
+        return 1 - _share(*self.tally)
 
     @property
     def precision(self) -> float:

@@ -10,9 +10,10 @@ from vaealign.aligner import Aligner
 from vaealign.corpus.batches import Batch, number_pairs
 from vaealign.corpus.corpus import Corpus
 from vaealign.errors import VaealignError
+from vaealign.evaluation import check_gold_order
 from vaealign.formats.bitext import Pairs
 from vaealign.labelled import GoldSource, Labelled
-from vaealign.links import Gold, fit_better_swapped
+from vaealign.links import Gold
 from vaealign.loglinear.contrastive import free_weights, train_contrastive
 from vaealign.loglinear.decoder import LogLinear
 from vaealign.loglinear.estimate import Estimate
@@ -103,16 +104,10 @@ def _orient(aligner: Aligner, labelled: Labelled, swap: bool | None) -> bool:
     backwards = aligner.is_backwards(text, swap)
     if swap and not backwards:
         labelled.gold = [pair.swapped() for pair in labelled.gold]
-    found = aligner.stream(text, Decoding("posterior"), swap=backwards)
-    if swap is not False and fit_better_swapped(
-        zip(map(set, found), (pair.possible for pair in labelled.gold))
-    ):
-        remedy = "pass --swap if the gold has the target first, or --no-swap if it has not"
-        if swap:
-            remedy = f"{'exchange -s and -t, and ' if backwards else ''}leave out --swap"
-        raise VaealignError(
-            f"{labelled.gold_name} fits {labelled.name} far better with its sides exchanged; {remedy}"
-        )
+    if swap is not False:
+        remedy = f"{'exchange -s and -t, and ' if backwards else ''}leave out --swap" if swap else None
+        found = aligner.stream(text, Decoding("posterior"), swap=backwards)
+        check_gold_order(found, labelled.gold, labelled.name, labelled.gold_name, remedy)
     labelled.check()
     return backwards
 

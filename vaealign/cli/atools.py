@@ -10,7 +10,7 @@ from vaealign import metrics
 from vaealign.cli import options
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.output import open_output
-from vaealign.formats.pharaoh import format_links, parse_links
+from vaealign.formats.pharaoh import parse_links, write_links
 from vaealign.formats.text import STDIN, display_name, is_stream, read_lines, zip_lines
 from vaealign.links import Gold, Link, swapped
 from vaealign.symmetrize import symmetrize
@@ -45,7 +45,6 @@ def atools(first: str, second: str | None, command: str, output: str | None, enc
         raise UsageError(f"-c {command} needs {'-i alone' if command in _OF_ONE else 'both -i and -j'}")
     paths = [first] if second is None else [first, second]
     options.refuse_overwriting({"-o": output}, *paths)
-    flush = any(map(is_stream, paths))
     one = parse_links(read_lines(first, encoding), display_name(first))
     with open_output(output) as stream:
         if second is None:
@@ -59,10 +58,7 @@ def atools(first: str, second: str | None, command: str, output: str | None, enc
                 stream.write(f"P: {total.precision:g}\nR: {total.recall:g}\nF: {total.f1:g}\n")
                 return
             results = (symmetrize(forward, reverse, command, "atools") for forward, reverse in pairs)
-        for links in results:
-            stream.write(format_links(links) + "\n")
-            if flush:
-                stream.flush()
+        write_links(results, stream, flush=any(map(is_stream, paths)))
 
 
 def _in_turns(lines: Iterator[set[Link]]) -> Iterator[tuple[set[Link], set[Link]]]:

@@ -183,7 +183,7 @@ def gold(required: bool) -> Callable[[Command], Command]:
     return together(
         click.option(
             "-g", "--gold", "gold_path", type=FILE, required=required, metavar="FILE",
-            help="Pharaoh links, where i?j or ipj is a possible link, or NAACL rows.",
+            help="Pharaoh links, where i?j or ipj is a possible link; or NAACL, XL-WA, A3 or JSON lines.",
         ),
         click.option(
             "--one-based", is_flag=True, help="The gold counts from 1, as is assumed of 20 lines without a 0."

@@ -124,7 +124,7 @@ def show(
 def _checked(pairs: list[Shown], gold_name: str, swap: bool | None) -> list[Shown]:
     gold = [pair.gold.swapped() if swap else pair.gold for pair in pairs if pair.gold]
     if swap is None:
-        check_gold_order([set(pair.links) for pair in pairs], gold, "the alignment", gold_name)
+        check_gold_order((pair.links for pair in pairs), gold, "the alignment", gold_name)
     lengths = [(len(pair.source), len(pair.target)) for pair in pairs]
     check_range(
         ((pair.line, each.possible) for pair, each in zip(pairs, gold)), lengths, f"{gold_name}, for line"

@@ -60,6 +60,8 @@ def format_links(links: Links) -> str:
     return " ".join(map(_printed, links))
 
 
-def write_links(alignments: Iterable[Links], stream: TextIO) -> None:
+def write_links(alignments: Iterable[Links], stream: TextIO, flush: bool = False) -> None:
     for links in alignments:
         stream.write(format_links(links) + "\n")
+        if flush:
+            stream.flush()

@@ -8,8 +8,7 @@ import numpy as np
 from vaealign.arrays import Array, Floats
 from vaealign.corpus.batches import Batch, Sentences
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.decode import by_word, link_posteriors
-from vaealign.lattice.cpu import posteriors
+from vaealign.decode import Lattice, by_word, link_posteriors
 from vaealign.scores import Scorer, Scores
 
 _SMALLEST = 1e-20
@@ -47,21 +46,22 @@ class Witness:
         """Of each side's words, in the training text."""
         return [known.log_frequency(side).astype(np.float32) for known, side in zip(self._known, self.text)]
 
-    def __call__(self, batch: Batch, scores: tuple[Scores, Scores] | None = None) -> Evidence:
-        forward, reverse = scores or self.scorer(batch)
+    def __call__(self, batch: Batch, lattices: tuple[Lattice, ...] = ()) -> Evidence:
+        """`lattices` are the batch's forward and reverse ones, if the caller has them."""
+        onward, back = lattices or map(Lattice, self.scorer(batch))
+        forward, reverse = onward.scores, back.scores
         source, target = (
             Side(sentences, logarithm(_null(*directions)), frequency.take(sentences.ids))
             for sentences, frequency, directions in zip(
                 batch, self.log_frequency, ((reverse, forward), (forward, reverse))
             )
         )
-        onward, back = posteriors(forward).links.mT, posteriors(reverse).links
-        parts = onward, back, (back + onward) * np.float32(0.5), forward.emission.mT, reverse.emission
-        onward, back, mean, *ratios = (by_word(part, forward, reverse) for part in parts)
+        one, other, mean = (link_posteriors(onward, back, way) for way in ("forward", "reverse", "both"))
         first_stage = mean
         if forward.teacher and reverse.teacher:
-            first_stage = link_posteriors(forward.teacher, reverse.teacher, "both")
-        return Evidence(source, target, onward, back, mean, first_stage, *ratios)
+            first_stage = link_posteriors(Lattice(forward.teacher), Lattice(reverse.teacher), "both")
+        ratios = (by_word(part, forward, reverse) for part in (forward.emission.mT, reverse.emission))
+        return Evidence(source, target, one, other, mean, first_stage, *ratios)
 
 
 def logarithm(values: Array) -> Floats:

@@ -27,7 +27,7 @@ from vaealign.threads import ordered_map
 from vaealign.torch_threads import one_torch_thread
 
 FOLDS = 5
-WRONG, POSSIBLE, SURE = range(3)  # a link's label is also what it adds to the numerator of 1 - AER
+POSSIBLE, SURE = 1, 2  # a link's label, 0 if it is wrong, is also what it adds to the numerator of 1 - AER
 
 _START = 0.2 * general_weights() + weights_from({"link_scorer": 0.7})
 _PULL, _NEWTON_STEPS = 300.0, 20
