@@ -51,10 +51,10 @@ def measure(command: list, folder: Path, **environment: str) -> Cost:
     return Cost(time.perf_counter() - begin, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
-def train_and_align(preset: str, folder: Path, **environment: str) -> Cost:
+def train_and_align(preset: str, folder: Path, program: list = VAEALIGN, **environment: str) -> Cost:
     """Two commands, as users type them. The links go to PRESET.align."""
     train = [
-        *VAEALIGN,
+        *program,
         "train",
         "-q",
         "-s",
@@ -66,7 +66,7 @@ def train_and_align(preset: str, folder: Path, **environment: str) -> Cost:
         "-m",
         preset,
     ]
-    align = [*VAEALIGN, "align", "-q", "-m", preset, "-o", f"{preset}.align"]
+    align = [*program, "align", "-q", "-m", preset, "-o", f"{preset}.align"]
     return measure(train, folder, **environment).then(measure(align, folder, **environment))
 
 

@@ -21,11 +21,16 @@ EXAMPLE_GOLD = ROOT / "examples/gold.align"
 PAIRS = list(EXAMPLE)
 
 
+def missing(reason):
+    """CI has everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = ROOT.parent / "shared"
     if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the benchmark data in ../shared")
+        missing("needs the benchmark data in ../shared")
     return folder
 
 
@@ -36,7 +41,7 @@ def fast():
 
 @pytest.fixture(scope="session")
 def standard():
-    return vaealign.train(EXAMPLE, steps=100)
+    return vaealign.train(EXAMPLE, steps=100, device="cpu")
 
 
 @pytest.fixture(scope="session")

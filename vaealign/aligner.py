@@ -12,20 +12,24 @@ from vaealign.arrays import Floats
 from vaealign.batch_aligner import BatchAligner
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.corpus import Corpus, as_corpus
+from vaealign.corpus.lines import map_lines
 from vaealign.corpus.swaps import SwapWatch
 from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.devices import choose_device
 from vaealign.formats.bitext import Pairs, read_pairs, text_name
 from vaealign.formats.pieces import join_pieces, over_pieces
 from vaealign.formats.text import PathLike, split_tokens
 from vaealign.links import NOT_ALIGNED, Aligned, Links
 from vaealign.model import Model
 from vaealign.progress import Progress, silent
-from vaealign.settings import DEFAULT_MODEL, Decoding
+from vaealign.settings import CPU, DEFAULT_MODEL, Decoding
+from vaealign.team import ALONE, Team
 from vaealign.threads import thread_count
 
 Result = TypeVar("Result")
 
 _DEFAULT_DECODING = Decoding()
+_GPU_BATCH_TOKENS = 1 << 16
 _SWAP_REMEDY = "pass --swap if that is so, or --no-swap if it is not"
 
 
@@ -38,13 +42,16 @@ class Aligner:
     follow the text as given.
     """
 
-    def __init__(self, model: Model, threads: int | None = None, progress: Progress = silent) -> None:
-        self.model, self.threads, self.progress = model, thread_count(threads), progress
+    def __init__(
+        self, model: Model, threads: int | None = None, progress: Progress = silent, team: Team = ALONE
+    ) -> None:
+        self.model, self.threads, self.progress, self.team = model, thread_count(threads), progress, team
         self.warned: set[str] = set()  # so that a server is told of each doubt once
 
     def save(self, folder: PathLike = DEFAULT_MODEL, *, force: bool = False) -> None:
         """Replace any model in `folder`, once the new one is whole. Losing a tuning on gold needs `force`."""
-        store.save(self.model, folder, force)
+        if self.team.collect(None):  # the leader, once it has heard from all the others
+            store.save(self.model, folder, force)
 
     def training_corpus(self, *, subwords: str | None = None, keep_text: bool = False) -> Corpus:
         """Read the training files again; an error if they moved or changed."""
@@ -136,14 +143,24 @@ class Aligner:
         swap: bool | None,
     ) -> Iterator[Result | None]:  # fmt: skip
         job = partial(method, BatchAligner(self.model, self.sides(corpus, swap), bool(swap), decoding))
+        corpus.check_shared(self.team)
+        tokens = 0 if self.model.device == CPU else _GPU_BATCH_TOKENS
         with self.model.threaded():
-            yield from corpus.map_lines(
-                job, self.threads, lambda done: self.progress("aligning", done, corpus.lines)
+            yield from map_lines(
+                corpus,
+                job,
+                self.threads,
+                self.team,
+                tokens,
+                lambda done: self.progress("aligning", done, corpus.lines),
             )
 
 
 def load(
-    folder: PathLike = DEFAULT_MODEL, *, threads: int | None = None, progress: Progress = silent
-) -> Aligner:
+    folder: PathLike = DEFAULT_MODEL, *, threads: int | None = None, device: str = "auto",
+    progress: Progress = silent, team: Team = ALONE,
+) -> Aligner:  # fmt: skip
     """Open a stored model. `threads` defaults to one for each core."""
-    return Aligner(store.load(folder), threads, progress)
+    model = store.load(folder)
+    model.move(choose_device(device, model.vae is not None))
+    return Aligner(model, threads, progress, team)

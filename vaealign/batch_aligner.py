@@ -8,7 +8,8 @@ import numpy as np
 from vaealign.arrays import Array, Floats
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.decode import Lattice, decode, link_posteriors, listed
+from vaealign.decode import decode, link_posteriors, listed
+from vaealign.lattice.solve import Lattice
 from vaealign.links import Aligned, Links
 from vaealign.loglinear.decoder import LogLinear, Search
 from vaealign.model import Model

@@ -6,26 +6,11 @@ from itertools import pairwise, repeat
 import numpy as np
 
 from vaealign.arrays import Array, Floats
-from vaealign.lattice.cpu import Posteriors, best_links, posteriors, viterbi
+from vaealign.lattice.solve import Lattice
 from vaealign.links import Links
 from vaealign.scores import Scores
 from vaealign.settings import DEFAULT_HEURISTIC, DEFAULT_THRESHOLD, ORDERS, Decoding
 from vaealign.symmetrize import symmetrize
-
-
-class Lattice:
-    """One direction of a batch, whose posteriors are computed at most once."""
-
-    def __init__(self, scores: Scores) -> None:
-        self.scores = scores
-        self._found: Posteriors | None = None
-
-    @property
-    def found(self) -> Posteriors:
-        # Python 3.11's cached_property has one lock for all instances, so threads would take turns.
-        if self._found is None:
-            self._found = posteriors(self.scores)
-        return self._found
 
 
 def link_posteriors(forward: Lattice, reverse: Lattice, direction: str) -> Floats:
@@ -60,7 +45,7 @@ def decode(forward: Lattice, reverse: Lattice, decoding: Decoding) -> list[Links
         scores = lattice.scores
         # IBM-1 splits a posterior evenly between two uses of a word, so the default threshold drops both.
         classic = decoding.decoder == "viterbi" or (scores.jumps is None and decoding.threshold is None)
-        path = viterbi(scores) if classic else best_links(lattice.found.links, threshold)
+        path = lattice.viterbi() if classic else lattice.best_links(threshold)
         return np.equal.outer(path, np.arange(scores.emission.shape[2]))
 
     found = []

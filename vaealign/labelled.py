@@ -1,6 +1,7 @@
 """A text with gold links, checked against each other."""
 
 from vaealign.corpus.corpus import Corpus
+from vaealign.corpus.lines import map_lines
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.bitext import Pairs
 from vaealign.formats.gold import read_gold
@@ -30,9 +31,7 @@ class Labelled:
             )
 
     def check(self) -> None:
-        found = self.text.map_lines(
-            lambda batch: list(zip(*(side.lengths.tolist() for side in batch))), 1, lambda done: None
-        )
+        found = map_lines(self.text, lambda batch: list(zip(*(side.lengths.tolist() for side in batch))))
         lengths = [pair or (0, 0) for pair in found]
         check_range(
             enumerate((pair.possible for pair in self.gold), 1), lengths, f"{self.gold_name}, for line"

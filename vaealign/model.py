@@ -15,7 +15,7 @@ from vaealign.loglinear.decoder import LogLinear
 from vaealign.loglinear.evidence import Witness
 from vaealign.progress import Progress
 from vaealign.scores import Scorer
-from vaealign.settings import SUBWORDS
+from vaealign.settings import CPU, SUBWORDS
 
 if TYPE_CHECKING:
     from vaealign.vae.model import VaeModel
@@ -91,6 +91,7 @@ class Model:
     counts: CountModel | None
     vae: "VaeModel | None"
     loglinear: LogLinear | None = None  # once it is tuned
+    device: str = CPU  # of the network and the lattice; counts are always looked up on the CPU
 
     @property
     def languages(self) -> tuple[Vocabulary, Vocabulary]:
@@ -106,7 +107,12 @@ class Model:
         if self.vae:
             return self.vae.scorer(source, target, counted)
         assert counted is not None
-        return counted
+        return counted._replace(device=self.device)
+
+    def move(self, device: str) -> None:
+        self.device = device
+        if self.vae:
+            self.vae.move(device)
 
     def witness(self, source: Vocabulary, target: Vocabulary) -> Witness:
         """What the log-linear decoder reads, for the same batches."""

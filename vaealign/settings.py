@@ -18,6 +18,8 @@ MAX_TOKENS = 4_000
 MAX_LINE_CHARACTERS = 1_000_000
 LEAST_GOLD_PAIRS = 10  # two for each fold of the cross-validation
 
+CPU = "cpu"
+DEVICES = ("auto", CPU, "cuda")
 DECODERS = ("posterior", "viterbi", "loglinear")
 DIRECTIONS = ("both", "forward", "reverse")
 FORMATS = ("pharaoh", "giza", "naacl", "jsonl")

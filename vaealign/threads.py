@@ -13,9 +13,10 @@ Result = TypeVar("Result")
 
 
 def thread_count(requested: int | None) -> int:
-    """The requested number, or one thread for each core that this process may use."""
+    """The requested number, or one for each core that this process may use and torchrun's others do not."""
     if requested is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)
     if requested < 1:
         raise UsageError(f"--threads must be at least 1, not {requested}")
     return requested

@@ -8,6 +8,7 @@ from vaealign.aligner import Aligner
 from vaealign.corpus.corpus import Corpus, as_corpus
 from vaealign.corpus.swaps import SwapWatch
 from vaealign.counts.training import train_counts
+from vaealign.devices import choose_device
 from vaealign.errors import VaealignError
 from vaealign.formats.bitext import OneSide, Pairs, Sentence
 from vaealign.formats.glossary import Glossary
@@ -18,6 +19,7 @@ from vaealign.monitor import DevSet, Monitor
 from vaealign.presets import choose_preset
 from vaealign.progress import Progress, Record, silent
 from vaealign.settings import DEFAULT_PRESET, DEFAULT_SEED
+from vaealign.team import ALONE, Team
 from vaealign.threads import thread_count
 
 Monolingual = PathLike | Iterable[Sentence] | Corpus
@@ -34,7 +36,9 @@ def train(
     log: Callable[[Record], None] | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
+    device: str = "auto",
     progress: Progress = silent,
+    team: Team = ALONE,
     **settings: Any,
 ) -> Aligner:
     """Train on `Files`, on (source, target) pairs of strings or of token lists, or on a `Corpus`.
@@ -52,12 +56,14 @@ def train(
         "log": log,
     }
     stages, threads = choose_preset(preset, settings | inputs), thread_count(threads)
+    device = choose_device(device, stages.vae is not None)
     dev_set = dev if dev is None or isinstance(dev, DevSet) else DevSet(*dev)
     if isinstance(dictionary, str | os.PathLike):
         dictionary = Glossary(bitext=dictionary)
     glossary = None if dictionary is None else as_corpus(dictionary, threads, silent)
     corpus = as_corpus(text, threads, progress)
     corpus.check_not_empty("train")
+    corpus.check_shared(team)
     corpus.warn(warned := set[str]())
     languages = corpus.sides
     if glossary:
@@ -70,19 +76,19 @@ def train(
     ]
     if dev_set:
         SwapWatch(corpus.sides).add(dev_set.text.sides).check(dev_set.name, "give the dev set's source first")
-    counts = (
-        train_counts(corpus, glossary, languages, stages.counts, threads, progress) if stages.counts else None
-    )
-    model = Model(preset, seed, Origin.of(corpus, glossary), *languages, counts, None)
+    counts = None
+    if stages.counts:
+        counts = train_counts(corpus, glossary, languages, stages.counts, threads, progress, team)
+    model = Model(preset, seed, Origin.of(corpus, glossary), *languages, counts, None, device=device)
     if stages.vae:
         from vaealign.vae.training import Trainer
 
         teacher = counts.scorer(corpus.source, corpus.target) if counts else None
-        trainer = Trainer(corpus, monolingual, teacher, stages.vae, seed)
+        trainer = Trainer(corpus, monolingual, teacher, stages.vae, seed, device, team)
         model.vae = trainer.model
         monitor = Monitor(Aligner(model, threads), dev_set, log)
-        trainer.run(threads, progress, monitor if dev_set or log or not teacher else None)
-    aligner = Aligner(model, threads, progress)
+        trainer.run(threads, progress, monitor if team.leads and (dev_set or log or not teacher) else None)
+    aligner = Aligner(model, threads, progress, team)
     aligner.warned |= warned
     return aligner
 

@@ -101,7 +101,8 @@ def test_missing_things(cli):
     assert "cannot read absent: No such file" in cli.fails(*TRAIN, "-i", "absent")
     assert "cannot write absent/links" in cli.fails(*TRAIN, *EXAMPLE_SIDES, "-o", "absent/links")
     assert "not a writable folder" in cli.fails(*TRAIN, *EXAMPLE_SIDES, "-m", cli.write("file", ""))
-    assert "CUDA" in cli.fails(*TRAIN, *EXAMPLE_SIDES, "--device", "cuda")
+    no_gpu = cli.environment | {"CUDA_VISIBLE_DEVICES": ""}
+    assert "--device cuda: " in cli.fails(*TRAIN, *EXAMPLE_SIDES, "--device", "cuda", env=no_gpu)
     assert os.listdir(cli.folder) == ["file"]
 
 

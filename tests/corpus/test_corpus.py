@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.conftest import PAIRS
 from vaealign.corpus import batches, corpus, spool
+from vaealign.corpus.lines import map_lines
 from vaealign.corpus.subwords import NO_PIECE, Subwords
 from vaealign.corpus.tokenize import tokenize
 from vaealign.corpus.vocabulary import Vocabulary, fold
@@ -55,9 +56,10 @@ def test_every_line_comes_back_in_its_place(pairs):
         return list(map(list, zip(*sides)))
 
     folded = [[list(map(fold, split_tokens(side))) for side in pair] for pair in pairs]
-    assert list(text.map_lines(words, 3, lambda done: None)) == [
-        pair if all(pair) else None for pair in folded
-    ]
+    for tokens in (0, 10_000):
+        assert list(map_lines(text, words, 3, tokens=tokens)) == [
+            pair if all(pair) else None for pair in folded
+        ]
     assert text.tokens == sum(len(side) for pair in folded if all(pair) for side in pair)
 
 

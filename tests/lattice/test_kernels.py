@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.lattice.cases import as_arrays, leaves, random_scores
 from vaealign.lattice import cpu, reference
 from vaealign.lattice.autograd import lattice
+from vaealign.lattice.solve import Lattice
 
 # Around the vector width and the band's edge; long before short, to expose stale scratch.
 AWKWARD = [
@@ -28,7 +29,7 @@ EDGES = [None, 1, 3, 12, 16, 17, 150]
 shapes = st.lists(st.tuples(st.integers(1, 50), st.integers(1, 20)), min_size=1, max_size=4)
 
 
-def assert_matches_reference(scores):
+def assert_matches_reference(scores, lattice=lattice):
     weights = torch.arange(1.0, len(scores.emission) + 1)
     link_weights = torch.randn(scores.emission.shape, generator=torch.Generator().manual_seed(0))
 
@@ -43,7 +44,7 @@ def assert_matches_reference(scores):
 
 
 def assert_same_best_path(scores):
-    assert cpu.viterbi(as_arrays(scores)).tolist() == reference.viterbi(scores).tolist()
+    assert Lattice(as_arrays(scores)).viterbi().tolist() == reference.viterbi(scores).tolist()
 
 
 @pytest.mark.parametrize("edge", EDGES)
@@ -94,13 +95,13 @@ def test_a_pair_ignores_its_batch(edge):
 
 @pytest.mark.parametrize("edge", [None, 12])
 def test_a_thousand_tokens(edge):
-    scores = as_arrays(random_scores([(1000, 1000)], edge, spread=5.0))
-    found = cpu.posteriors(scores, count_jumps=True)
+    scores = random_scores([(1000, 1000)], edge, spread=5.0)
+    found = cpu.posteriors(as_arrays(scores), count_jumps=True)
     assert np.isfinite(found.log_likelihood).all()
     np.testing.assert_allclose(found.links.sum(2) + found.unlinked, 1, atol=1e-3)
-    change = cpu.posterior_gradient(scores, found, np.sign(found.links - 0.5))
-    assert abs(change.links).max() > 0.1
-    np.testing.assert_allclose(change.links.sum(2) + change.unlinked, 0, atol=1e-3)
+    links, unlinked = torch.autograd.grad((lattice(scores)[1] - 0.5).abs().sum(), leaves(scores)[:2])
+    assert abs(links).max() > 0.1
+    np.testing.assert_allclose(links.sum(2) + unlinked, 0, atol=1e-3)
 
 
 def test_scores_beyond_float32():

@@ -9,6 +9,7 @@ import torch
 
 from tests.lattice.cases import as_arrays, leaves, random_scores
 from vaealign.lattice import cpu, reference
+from vaealign.lattice.solve import Lattice
 
 TINY = [(1, 1), (1, 3), (3, 1), (2, 2), (4, 3), (5, 4)]
 
@@ -63,7 +64,7 @@ def test_matches_enumeration(size, steps, edge):
     log_likelihood = reference.log_likelihood(scores)
     links, unlinked = torch.autograd.grad(log_likelihood, [scores.emission, scores.null])
     plain = log_likelihood.item(), links.numpy(), unlinked.numpy(), reference.viterbi(scores)
-    for found in (plain, (*cpu.posteriors(arrays)[:3], cpu.viterbi(arrays))):
+    for found in (plain, (*cpu.posteriors(arrays)[:3], Lattice(arrays).viterbi())):
         assert found[0] == pytest.approx(math.log(evidence), abs=1e-5)
         np.testing.assert_allclose(np.c_[found[1][0], found[2][0]], expected, atol=1e-5)
         assert found[3][0].tolist() == best

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import vaealign
-from vaealign.cli import options
+from vaealign.cli import options, torchrun
 from vaealign.cli.inputs import TextOptions
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.errors import UsageError
@@ -47,7 +47,7 @@ log = logging.getLogger(__name__)
 @options.common
 def align(
     model: str, output: str | None, kind: str, moses: str | None, line_buffered: bool, swap: bool | None,
-    threads: int | None, **given: Any,
+    threads: int | None, device: str, **given: Any,
 ) -> None:  # fmt: skip
     """Print one line of source-target links, counted from 0, for each line of parallel text.
 
@@ -64,11 +64,17 @@ def align(
             raise UsageError("--moses cannot go with -o, --format, --direction or --line-buffered")
         if decoding.decoder != "loglinear":
             decoding = replace(decoding, heuristic=decoding.heuristic or DEFAULT_HEURISTIC)
-    with ProgressDisplay() as progress:
-        aligner = vaealign.load(model, threads=threads, progress=progress)
+    with torchrun.joined() as team, ProgressDisplay() as progress:
+        aligner = vaealign.load(model, threads=threads, device=device, progress=progress, team=team)
         text.use_stdin(line_buffered)
         options.warn_if_tuning_unused(aligner, decoding)
-        if line_buffered and text.files:
+        if team.size > 1:
+            options.refuse("cannot apply under torchrun", line_buffered=line_buffered)
+            torchrun.check_files(team, *text.paths(aligner))
+        if not team.leads:
+            results = aligner.stream if kind == "pharaoh" and moses is None else aligner.details
+            list(results(text.read(aligner, swap, results != aligner.stream), decoding, swap=swap))
+        elif line_buffered and text.files:
             pairs = aligner.answer(
                 text.files, decoding, swap=swap, skip_long=text.skip_long, subwords=text.subwords
             )

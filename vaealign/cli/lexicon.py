@@ -40,7 +40,8 @@ if TYPE_CHECKING:
 @options.common
 def lexicon(
     model: str, links: str | None, output: str | None, kind: str, min_count: int | None,
-    min_probability: float | None, top: int | None, swap: bool | None, threads: int | None, **given: Any,
+    min_probability: float | None, top: int | None, swap: bool | None, threads: int | None, device: str,
+    **given: Any,
 ) -> None:  # fmt: skip
     """Align a text, chosen as align chooses it, and count its links.
 
@@ -57,7 +58,7 @@ def lexicon(
     counted = Lexicon()
     with ProgressDisplay() as progress:
         if links is None:
-            aligner = vaealign.load(model, threads=threads, progress=progress)
+            aligner = vaealign.load(model, threads=threads, device=device, progress=progress)
             text.use_stdin()
             options.warn_if_tuning_unused(aligner, decoding)
             options.refuse_overwriting({"-o": output}, *text.paths(aligner))

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from vaealign.errors import UsageError, VaealignError
+from vaealign.errors import UsageError
 from vaealign.formats.text import STDIN, PathLike
 from vaealign.settings import (
     DECODERS,
     DEFAULT_MODEL,
     DEFAULT_SEED,
     DEFAULT_THRESHOLD,
+    DEVICES,
     DIRECTIONS,
     HEURISTICS,
     MAX_TOKENS,
@@ -44,11 +45,6 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 def start_logging(quiet: bool) -> None:
     logging.basicConfig(format="vaealign: %(message)s")
     logging.getLogger("vaealign").setLevel(logging.WARNING if quiet else logging.INFO)
-
-
-def _check_device(context: click.Context, option: click.Parameter, device: str) -> None:
-    if device == "cuda" and not context.resilient_parsing:
-        raise VaealignError("--device cuda: this version has no CUDA kernels, and runs on the CPU only")
 
 
 sides = together(
@@ -85,8 +81,8 @@ given_links = click.option(
 machine = together(
     click.option("--threads", type=click.IntRange(min=1), metavar="N", help="By default, one a core."),
     click.option(
-        "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True,
-        callback=_check_device, expose_value=False, help="Where to compute. This version has only the CPU.",
+        "--device", type=click.Choice(DEVICES), default=DEVICES[0], show_default=True,
+        help="Where networks and lattices run. For a model with a network, auto takes any GPU.",
     ),
 )  # fmt: skip
 encoding = click.option(

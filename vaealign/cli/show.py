@@ -66,7 +66,7 @@ def _parse_lines(context: click.Context, option: click.Parameter, value: str | N
 def show(
     model: str, links: str | None, lines: set[int] | None, output: str | None, kind: str | None,
     gold_path: str | None, one_based: bool, zero_based: bool, first: bool, last: bool, swap: bool | None,
-    threads: int | None, **given: Any,
+    threads: int | None, device: str, **given: Any,
 ) -> None:  # fmt: skip
     """Draw a grid for each pair, with the source down and the target across, and each link's confidence.
 
@@ -103,7 +103,7 @@ def show(
         ]
     else:
         with ProgressDisplay() as progress:
-            aligner = vaealign.load(model, threads=threads, progress=progress)
+            aligner = vaealign.load(model, threads=threads, device=device, progress=progress)
             text.use_stdin(False, gold_path)
             options.warn_if_tuning_unused(aligner, decoding)
             options.refuse_overwriting({"-o": output}, *text.paths(aligner), *filter(None, [gold_path]))

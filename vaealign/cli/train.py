@@ -2,14 +2,15 @@
 
 import json
 import logging
-from contextlib import nullcontext
+import sys
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any
 
 import click
 
 import vaealign
-from vaealign.cli import options
+from vaealign.cli import options, torchrun
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.cli.switches import switches
 from vaealign.formats.bitext import Files, OneSide
@@ -64,7 +65,8 @@ def train(
     source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool,
     subwords: str | None, preset: str, output: str | None, dictionary: str | None, mono_source: str | None,
     mono_target: str | None, settings: dict[str, Any], dev: tuple[str, str, str] | None, log: str | None,
-    plot: str | None, force: bool, seed: int, threads: int | None, encoding: str, **switched: Any,
+    plot: str | None, force: bool, seed: int, threads: int | None, device: str, encoding: str,
+    **switched: Any,
 ) -> None:  # fmt: skip
     """Train a model on parallel text, given by -s and -t, or by -i.
 
@@ -73,18 +75,16 @@ def train(
     """
     files, settings = Files(source, target, bitext, encoding), settings | switched
     mono = {"mono_source": mono_source, "mono_target": mono_target}
-    choose_preset(preset, settings | mono | {"dictionary": dictionary, "dev": dev, "log": log, "plot": plot})
+    named = mono | {"dictionary": dictionary, "dev": dev, "log": log, "plot": plot}
+    stages = choose_preset(preset, settings | named)
     inputs = [*files.paths, *filter(None, [dictionary, *mono.values()]), *(dev or ())]
     check_one_stdin(*inputs)
     options.refuse_overwriting({"-o": output, "--log": log, "--plot": plot}, *inputs)
     picture_format = plot_format(plot) if plot else ""
+    from vaealign.devices import choose_device
     from vaealign.monitor import DevSet
     from vaealign.store import check_untuned, check_writable
 
-    check_writable(model)
-    if not force:
-        check_untuned(model)
-    dev_set = dev and DevSet(Files(*dev[:2], encoding=encoding), dev[2])
     records: list[Record] = []
 
     def keep(record: Record) -> None:
@@ -92,10 +92,18 @@ def train(
         if lines:
             print(json.dumps(record), file=lines, flush=True)
 
-    # Every output is opened before training, so that a wrong path costs nothing.
-    with ProgressDisplay() as progress, open_output(output) if output else nullcontext() as links:
-        with replacing(plot) if plot else nullcontext() as picture:
-            with open_output(log) if log else nullcontext() as lines:
+    with torchrun.joined() as team, ProgressDisplay() as progress, ExitStack() as later:
+        torchrun.check_files(team, *inputs)
+        choose_device(device, stages.vae is not None)
+        if team.leads:
+            check_writable(model)
+            if not force:
+                check_untuned(model)
+        dev_set = dev and DevSet(Files(*dev[:2], encoding=encoding), dev[2])
+        # Every output is opened before training, so that a wrong path costs nothing.
+        links = later.enter_context(open_output(output)) if output and team.leads else None
+        with replacing(plot) if plot and team.leads else nullcontext() as picture:
+            with open_output(log) if log and team.leads else nullcontext() as lines:
                 read = partial(
                     vaealign.Corpus,
                     skip_long=skip_long,
@@ -112,11 +120,11 @@ def train(
                     settings[name] = None if path is None else read(OneSide(bitext=path, encoding=encoding))
                 aligner = vaealign.train(
                     corpus, preset, dev=dev_set, log=keep if log or plot else None, seed=seed,
-                    threads=threads, progress=progress, **settings,
+                    threads=threads, device=device, progress=progress, team=team, **settings,
                 )  # fmt: skip
                 aligner.save(model, force=force)
                 logger.info("saved the %s model in %s", preset, model)
             if picture:
                 draw(records, picture, picture_format)
-        if links:
-            write_links(aligner.stream(corpus), links)
+        if output:
+            write_links(aligner.stream(corpus), links or sys.stdout)  # only the leader gets any

@@ -45,7 +45,7 @@ log = logging.getLogger(__name__)
 def tune(
     model: str, gold_path: str | None, one_based: bool, zero_based: bool, swap: bool | None, as_json: bool,
     noise: str | None, recipe: str | None, settings: dict[str, Any], force: bool, seed: int,
-    threads: int | None, **given: Any,
+    threads: int | None, device: str, **given: Any,
 ) -> None:  # fmt: skip
     """Tune the model's log-linear decoder, and store it in the model.
 
@@ -78,7 +78,7 @@ def tune(
     from vaealign.tuning import check_replaceable
 
     with ProgressDisplay() as progress:
-        aligner = vaealign.load(model, threads=threads, progress=progress)
+        aligner = vaealign.load(model, threads=threads, device=device, progress=progress)
         check_writable(model)
         check_replaceable(aligner, force or gold_path is not None)
         corpus = text.read(aligner, swap, verb="tuning on")

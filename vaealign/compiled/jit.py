@@ -12,11 +12,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
-def kernel(function: Function) -> Function:
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder is writable, as in a read-only container
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+def cached(jit: Callable[..., Any], **options: Any) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        try:
+            return cast(Function, jit(cache=True, **options)(function))
+        except RuntimeError:  # no folder is writable, as in a read-only container
+            return cast(Function, jit(**options)(function))
+
+    return decorate
+
+
+kernel = cached(numba.njit, **_OPTIONS)
 
 
 def inlined(function: Function) -> Function:

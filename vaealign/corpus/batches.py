@@ -1,6 +1,6 @@
 """Padded batches of pairs of similar length."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,9 @@ class Sentences(NamedTuple):
         """(batch, longest): true at real words."""
         return np.arange(self.ids.shape[1]) < self.lengths[:, None]
 
+    def take(self, rows: Array | list[int]) -> "Sentences":
+        return Sentences(self.ids[rows, : self.lengths[rows].max()], self.lengths[rows])
+
 
 class Batch(NamedTuple):
     """Pairs of which no side is empty."""
@@ -28,11 +31,18 @@ class Batch(NamedTuple):
     source: Sentences
     target: Sentences
 
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
+        rows = np.arange(sum(len(batch.source.ids) for batch in batches))
+        return cls(*(Ragged.joined(list(parts)).take(rows) for parts in zip(*batches)))
+
     def swapped(self) -> "Batch":
         return Batch(self.target, self.source)
 
     def take(self, rows: Array | list[int]) -> "Batch":
-        return Batch(*(Sentences(ids[rows, : lengths[rows].max()], lengths[rows]) for ids, lengths in self))
+        return Batch(self.source.take(rows), self.target.take(rows))
 
 
 def number_pairs(batches: list[Batch]) -> list[int]:

@@ -4,9 +4,8 @@ import hashlib
 import json
 import logging
 import math
-from collections.abc import Callable, Iterator
-from itertools import chain, islice, repeat
-from typing import TypeVar
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
@@ -22,11 +21,10 @@ from vaealign.formats.pieces import join_pieces
 from vaealign.formats.text import SPACES
 from vaealign.progress import Progress, silent
 from vaealign.settings import SUBWORDS, check_choice
+from vaealign.team import Team
 from vaealign.threads import ordered_map, thread_count
 
 log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 # Pairs are sorted by length within a window. Its size is fixed so that sums always run in one order.
 WINDOW_PAIRS = 8192
@@ -60,8 +58,9 @@ class Corpus:
         self.lines = 0
         self.cells = 0  # word pairs: the sum of the products of the lengths
         self.batch_sizes: list[int] = []
+        self.batch_widths: list[int] = []
         self._batches = Spool()
-        self._window_batches: list[int] = []
+        self.windows: list[range] = []  # of batches
         self._digests = [hashlib.sha256() for _ in range(5)]
         source, target = VocabularyBuilder(), VocabularyBuilder()
         pairs = read_pairs(pairs, skip_long)
@@ -105,10 +104,11 @@ class Corpus:
         self.cells += int(source.lengths.astype(np.int64) @ target.lengths)
         self._lengths.add(lines, source.lengths, target.lengths)
         groups = list(group_by_length(source.lengths, target.lengths))
-        self._window_batches.append(len(groups))
+        self.windows.append(range(len(self._batches), len(self._batches) + len(groups)))
         for rows in groups:
             self._batches.append(lines[rows], *source.take(rows), *target.take(rows))
             self.batch_sizes.append(len(rows))
+            self.batch_widths.append(int(max(source.lengths[rows[-1]], target.lengths[rows[-1]])))
 
     @property
     def sides(self) -> tuple[Vocabulary, Vocabulary]:
@@ -151,6 +151,10 @@ class Corpus:
             cause = "every pair has an empty side" if self.lines else "the input is empty"
             raise VaealignError(f"{self.name}: nothing to {purpose} on, as {cause}")
 
+    def check_shared(self, team: Team) -> None:
+        if team.size > 1 and len(set(team.exchange(self.fingerprint))) > 1:
+            raise VaealignError(f"{self.name}: the processes of this job do not all read the same text")
+
     def sample(self, share: float, random: np.random.Generator) -> list[int]:
         """The indices of a share of the batches, in order. A share of 1 or more is all of them."""
         count = len(self.batch_sizes)
@@ -163,24 +167,6 @@ class Corpus:
         """With each pair's line, from 0."""
         lines, *arrays = self._batches[index]
         return lines, Batch(Sentences(*arrays[:2]), Sentences(*arrays[2:]))
-
-    def map_lines(
-        self, function: Callable[[Batch], list[Result]], threads: int, report: Callable[[int], None]
-    ) -> Iterator[Result | None]:
-        """Run `function` on every batch and yield its results line by line, None where a side is empty."""
-
-        def run(index: int) -> Iterator[tuple[int, Result]]:
-            lines, batch = self.numbered_batch(index)
-            return zip(lines.tolist(), function(batch))
-
-        batches = ordered_map(run, range(len(self._batches)), min(threads, max(len(self._batches), 1)))
-        done = 0
-        for count in self._window_batches:
-            results = dict(chain.from_iterable(islice(batches, count)))
-            end = max(results) + 1
-            yield from map(results.get, range(done, end))
-            report(done := end)
-        yield from repeat(None, self.lines - done)
 
 
 def as_corpus(

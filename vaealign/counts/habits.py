@@ -11,6 +11,7 @@ from vaealign.counts.tally import add_rows
 from vaealign.lattice.cpu import Posteriors
 from vaealign.scores import Jumps
 from vaealign.settings import CountSettings
+from vaealign.team import Team
 
 # Pseudo-counts that pull a word towards the average word.
 _NULL_PRIOR = 5.0
@@ -64,13 +65,14 @@ class HabitCounter:
         if observed.jumps is not None:
             add_rows(self._jumps, self._previous.jump_rows.take(observed.words), observed.jumps)
 
-    def habits(self) -> Habits:
-        seen, unlinked = self._usage.T
+    def habits(self, team: Team) -> Habits:
+        usage, counted = (np.sum(parts, 0) for parts in zip(*team.exchange((self._usage, self._jumps))))
+        seen, unlinked = usage.T
         null = (unlinked * (seen.sum() / unlinked.sum()) + _NULL_PRIOR) / (seen + _NULL_PRIOR)
         jumps = self._previous.jumps
-        if self._jumps.any():
-            overall = self._jumps.sum(0) + 1
-            jumps = _normalised(self._jumps + _JUMP_PRIOR * overall / overall.sum())
+        if counted.any():
+            overall = counted.sum(0) + 1
+            jumps = _normalised(counted + _JUMP_PRIOR * overall / overall.sum())
         return Habits(null.astype(np.float32), self._previous.jump_rows, jumps)
 
 

@@ -15,7 +15,7 @@ from vaealign.counts.habits import Habits
 from vaealign.counts.stems import Stems
 from vaealign.counts.tally import Entries, add_rows, merged
 from vaealign.scores import Scores
-from vaealign.settings import CountSettings
+from vaealign.settings import CPU, CountSettings
 from vaealign.threads import ordered_map
 
 NOTHING_HIDDEN = np.empty((0, 0, 0), np.float32)
@@ -106,6 +106,7 @@ class CountScorer(NamedTuple):
     model: CountModel
     levels: list[tuple[Level, ...]]
     words: tuple[Words, Words]
+    device: str = CPU  # of the lattice
 
     def __call__(self, batch: Batch, own: Floats = NOTHING_HIDDEN, hmm: bool = True) -> tuple[Scores, Scores]:
         """`own` (batch, source, target) holds counts to hide from each pair. An IBM-1 model ignores `hmm`."""
@@ -127,6 +128,7 @@ class CountScorer(NamedTuple):
                 settings.null_probability if hmm or settings.tension else None,
                 habits[given].jumps_from(ids[given]) if hmm else None,
                 settings.tension,
+                device=self.device,
             )
 
         return direction(forward.transpose(0, 2, 1), 0, 1), direction(reverse, 1, 0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from vaealign.arrays import Array, Floats, Ints
 from vaealign.compiled.jit import kernel
+from vaealign.team import Team
 
 _LEAST_MERGE = 1 << 21
 
@@ -51,6 +52,11 @@ class Tally:
     def total(self) -> Entries:
         self._parts, self._pending = [merged(self._parts, *self._shape)], 0
         return self._parts[0]
+
+    def team_total(self, team: Team) -> Entries:
+        """The same for every member."""
+        self._parts = team.exchange(self.total())
+        return self.total() if team.size > 1 else self._parts[0]
 
 
 @kernel

@@ -21,6 +21,7 @@ from vaealign.counts.tally import NO_ENTRIES, Entries, Tally
 from vaealign.lattice.cpu import posteriors
 from vaealign.progress import Progress
 from vaealign.settings import CountSettings
+from vaealign.team import Team
 from vaealign.threads import ordered_map
 
 _LONG = 60  # tokens
@@ -57,7 +58,7 @@ class _OwnCounts:
 
 def train_counts(
     corpus: Corpus, glossary: Corpus | None, languages: tuple[Vocabulary, Vocabulary],
-    settings: CountSettings, threads: int, progress: Progress,
+    settings: CountSettings, threads: int, progress: Progress, team: Team,
 ) -> CountModel:  # fmt: skip
     """`languages` have the corpus's words, with their ids, and then any others of the glossary."""
     stems = Stems(languages[0], settings.prefixes), Stems(languages[1], settings.prefixes)
@@ -77,6 +78,7 @@ def train_counts(
             fresh if following and settings.leave_out else None,
             threads,
             progress,
+            team,
         )
         del scorer
         # With agreement, habits are for the HMM; the last IBM-1 pass gives it its first.
@@ -107,7 +109,7 @@ def _schedule(corpus: Corpus, settings: CountSettings) -> list[_Pass]:
 
 def _count(
     corpus: Corpus, glossary: list[Batch], this: _Pass, scorer: CountScorer, own: _OwnCounts,
-    fresh: _OwnCounts | None, threads: int, progress: Progress,
+    fresh: _OwnCounts | None, threads: int, progress: Progress, team: Team,
 ) -> tuple[tuple[Entries, ...], tuple[Habits, Habits]]:  # fmt: skip
     settings = scorer.model.settings
 
@@ -128,12 +130,13 @@ def _count(
 
     tallies = [Tally(*(len(side.levels[-1]) for side in scorer.model.stems)) for _ in scorer.levels]
     # A glossary's terms are aligned as pairs are, but weigh more, hide nothing and say nothing of habits.
-    for tables, *_ in ordered_map(expect, glossary, threads):
+    for tables, *_ in ordered_map(expect, team.share(glossary), threads):
         for tally, (_, entries) in zip(tallies, tables):
             tally.add(entries._replace(value=entries.value * _GLOSSARY_WEIGHT))
     source, target = map(HabitCounter, scorer.model.habits)
-    done, total = 0, sum(corpus.batch_sizes[index] for index in this.batches)
-    for index, (tables, *observed) in zip(this.batches, ordered_map(expect_text, this.batches, threads)):
+    mine = [index for index in this.batches if index % team.size == team.rank]  # whoever has its own counts
+    done, total = 0, sum(corpus.batch_sizes[index] for index in mine)
+    for index, (tables, *observed) in zip(mine, ordered_map(expect_text, mine, threads)):
         for tally, (cells, entries) in zip(tallies, tables):
             tally.add(entries)
             if fresh:
@@ -142,7 +145,7 @@ def _count(
         target.add(observed[1])
         done += corpus.batch_sizes[index]
         progress(this.name, done, total)
-    return tuple(map(Tally.total, tallies)), (source.habits(), target.habits())
+    return tuple(tally.team_total(team) for tally in tallies), (source.habits(team), target.habits(team))
 
 
 def _agreed(batch: Batch, product: Floats, this: _Pass) -> tuple[Ints, Entries]:

@@ -1,1 +1,1 @@
-"""IBM-1 and HMM inference. `reference` is the specification; `cpu` is the compiled form."""
+"""IBM-1 and HMM inference. `reference` is the specification; `cpu` and `cuda` are the compiled forms."""

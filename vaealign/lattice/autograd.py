@@ -8,8 +8,11 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from vaealign.lattice import cpu
+from vaealign.arrays import Anywhere
+from vaealign.lattice.cpu import Posteriors
+from vaealign.lattice.solve import kernels
 from vaealign.scores import Jumps, Scores
+from vaealign.settings import CPU
 
 IMPOSSIBLE = -1e9  # finite, so that a row of padding still has a softmax
 
@@ -41,9 +44,7 @@ def lattice(scores: LogScores) -> tuple[Tensor, Tensor]:
     if band is not None and start is not None:
         # Normalised here, so that the kernel's expected counts are the whole gradient.
         edge = band.shape[2] // 2
-        landing = torch.arange(given, device=band.device)[:, None] + torch.arange(-edge, edge + 1).to(
-            real.device
-        )
+        landing = torch.arange(-edge, given + edge, device=band.device).unfold(0, 2 * edge + 1, 1)
         possible = (landing >= 0) & (landing < scores.given_lengths[:, None, None]) & real[..., None]
         band = band.where(possible, IMPOSSIBLE).log_softmax(2)
         start = start.where(real, IMPOSSIBLE).log_softmax(1)
@@ -52,29 +53,35 @@ def lattice(scores: LogScores) -> tuple[Tensor, Tensor]:
     return result
 
 
+def usable(values: Tensor) -> Anywhere:
+    """As the kernels of its device take it."""
+    return values.detach().numpy() if values.device.type == CPU else values.detach()
+
+
 class _Lattice(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, emission: Tensor, null: Tensor, band: Tensor | None, start: Tensor | None, scores: LogScores
     ) -> tuple[Tensor, Tensor]:
-        def weights(logarithms: Tensor) -> Any:
-            return logarithms.exp().float().cpu().numpy()
+        def weights(logarithms: Tensor) -> Anywhere:
+            return usable(logarithms.exp().float())
 
         # Scaling all of a word's scores changes no posterior, and keeps them within float32.
         shift = torch.maximum(emission.amax(2), null)
         ctx.scores = Scores(
             weights(emission - shift[..., None]),
             weights(null - shift),
-            scores.given_lengths.cpu().numpy(),
-            scores.generated_lengths.cpu().numpy(),
+            usable(scores.given_lengths),
+            usable(scores.generated_lengths),
             scores.null_probability,
             None if band is None or start is None else Jumps(weights(band), weights(start)),
             scores.tension,
+            device=str(emission.device),
         )
-        ctx.found = cpu.posteriors(ctx.scores, count_jumps=any(ctx.needs_input_grad[2:4]))
+        found = kernels(ctx.scores.device).posteriors(ctx.scores, any(ctx.needs_input_grad[2:4]))
+        ctx.counts = _by_input(found, emission)
         ctx.set_materialize_grads(False)
-        log_likelihood, links = (torch.tensor(array).to(emission) for array in ctx.found[:2])
-        return log_likelihood + shift.sum(1), links
+        return torch.as_tensor(found.log_likelihood).to(emission) + shift.sum(1), ctx.counts[0].clone()
 
     @staticmethod
     @once_differentiable
@@ -83,16 +90,29 @@ class _Lattice(torch.autograd.Function):
     ) -> tuple[Tensor | None, ...]:
         terms = []
         if by_likelihood is not None:
-            counts = _by_input(ctx.found, by_likelihood)
-            terms.append([part * by_likelihood.view(-1, *[1] * (part.dim() - 1)) for part in counts])
+            terms.append([part * by_likelihood.view(-1, *[1] * (part.dim() - 1)) for part in ctx.counts])
         if by_links is not None:
-            change = cpu.posterior_gradient(ctx.scores, ctx.found, by_links.float().cpu().numpy())
-            terms.append(_by_input(change, by_links))
+            terms.append(_through_posteriors(ctx.scores, ctx.counts[0], ctx.counts[1], by_links))
         gradients = [reduce(torch.add, parts) for parts in zip(*terms)]
         return tuple(
             part if needed else None for needed, part in zip_longest(ctx.needs_input_grad, gradients)
         )
 
 
-def _by_input(found: cpu.Posteriors, like: Tensor) -> list[Tensor]:
-    return [torch.from_numpy(array).to(like) for array in (found.links, found.unlinked, *(found.jumps or ()))]
+def _through_posteriors(scores: Scores, links: Tensor, unlinked: Tensor, weights: Tensor) -> list[Tensor]:
+    """The gradient of sum(weights * links).
+
+    The log-likelihood's Hessian is symmetric, so this is how fast each posterior changes as the log
+    emissions move along `weights`.
+    """
+    # A word's choices can all move by the same amount for free. Centred, they leave the evidence as it is.
+    mean = (links * weights).sum(2)
+    along, null_along = weights - mean[..., None], -mean
+    if scores.jumps is None:
+        return [links * along, unlinked * null_along]
+    rates = kernels(scores.device).hmm_rates(scores, usable(along.float()), usable(null_along.float()))
+    return _by_input(rates, weights)
+
+
+def _by_input(found: Posteriors, like: Tensor) -> list[Tensor]:
+    return [torch.as_tensor(array).to(like) for array in (found.links, found.unlinked, *(found.jumps or ()))]

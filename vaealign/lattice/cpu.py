@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vaealign.arrays import Array, Floats, Ints
+from vaealign.arrays import Anywhere, Array, Floats, Ints
 from vaealign.compiled.simd import LANES
 from vaealign.lattice import hmm, hmm_tangent, ibm1
 from vaealign.lattice.moves import Scratch
@@ -16,9 +16,9 @@ UNLINKED = -1
 class Posteriors(NamedTuple):
     """Zero in the padding. Each is the log-likelihood's gradient in the logarithm of its probability."""
 
-    log_likelihood: Array  # (batch,)
-    links: Floats  # (batch, generated, given)
-    unlinked: Floats  # (batch, generated)
+    log_likelihood: Anywhere  # (batch,)
+    links: Anywhere  # (batch, generated, given)
+    unlinked: Anywhere  # (batch, generated)
     jumps: Jumps | None  # expected counts, if asked for
 
 
@@ -37,39 +37,23 @@ def posteriors(scores: Scores, count_jumps: bool = False) -> Posteriors:
     return Posteriors(*results, jumps if count_jumps else None)
 
 
-def posterior_gradient(scores: Scores, found: Posteriors, weights: Floats) -> Posteriors:
-    """The gradient of sum(weights * found.links), in the same logarithms as the posteriors are.
-
-    The log-likelihood's Hessian is symmetric, so this is also how fast each part of `found` changes as
-    the log emissions move along `weights`.
-    """
-    # A word's choices can all move by the same amount for free. Centred, they leave the evidence as it is.
-    mean = np.einsum("bji,bji->bj", found.links, weights)
-    along, null_along = _floats(weights - mean[..., None]), _floats(-mean)
-    if scores.jumps is None:
-        return Posteriors(mean.sum(1), found.links * along, found.unlinked * null_along, None)
-    links, unlinked = np.zeros_like(found.links), np.zeros_like(found.unlinked)
+def hmm_rates(scores: Scores, along: Floats, null_along: Floats) -> Posteriors:
+    """How fast the posteriors change as the log scores move in these centred directions."""
+    assert scores.jumps is not None
+    along, null_along = _floats(along), _floats(null_along)
+    links, unlinked = np.zeros_like(along), np.zeros_like(null_along)
     jumps = Jumps(*(np.zeros(part.shape, np.float32) for part in scores.jumps))
     arguments, rates = _hmm_arguments(scores, scores.jumps), _scratch(scores, scores.jumps)
     hmm_tangent.forward_backward(*arguments, rates, along, null_along, links, unlinked, *jumps)
-    return Posteriors(mean.sum(1), links, unlinked, jumps)
+    return Posteriors(np.zeros(len(links)), links, unlinked, jumps)
 
 
-def viterbi(scores: Scores) -> Ints:
+def hmm_viterbi(scores: Scores) -> Ints:
     """(batch, generated): the given position of each word on the likeliest path, or UNLINKED."""
-    if scores.jumps is None:
-        found = posteriors(scores)
-        return best_links(found.links, found.unlinked)
+    assert scores.jumps is not None
     path = np.full(scores.null.shape, UNLINKED, np.int32)
     hmm.viterbi(*_hmm_arguments(scores, scores.jumps), path)
     return path
-
-
-def best_links(links: Floats, to_beat: Floats | float) -> Ints:
-    """(batch, generated): each word's likeliest link if its posterior exceeds `to_beat`, or UNLINKED."""
-    best = links.argmax(2)
-    posterior = np.take_along_axis(links, best[..., None], 2)[..., 0]
-    return np.where(posterior > to_beat, best, UNLINKED).astype(np.int32)
 
 
 def _floats(array: Array) -> Floats:

@@ -14,14 +14,13 @@ where scale[j] makes state[j + 1] sum to one. Viterbi takes maxima for these sum
 import numpy as np
 
 from vaealign.arrays import Array, Floats, Ints
-from vaealign.compiled.jit import kernel
+from vaealign.compiled.jit import inlined, kernel
 from vaealign.compiled.simd import LANES, load, load_first, splat, store, store_first, total
 from vaealign.lattice.moves import (
     BETA,
     ONE,
     TINY,
     VALUES,
-    ZERO,
     Scratch,
     clear,
     join,
@@ -31,8 +30,11 @@ from vaealign.lattice.moves import (
     pull_edges,
     push,
     push_edges,
+    trace_back,
     write_jumps,
 )
+
+_trace_back = inlined(trace_back)
 
 
 @kernel
@@ -124,20 +126,11 @@ def viterbi(
 ) -> None:  # fmt: skip
     """Write into `path` the given position of each linked word."""
     state, real, _, moves, _, work = scratch
-    edge, first = len(moves) // 2, margin(moves)
+    edge, width, first = len(moves) // 2, moves.shape[1], margin(moves)
     for pair in range(len(sizes)):
         size, steps = sizes[pair], lengths[pair]
         prepare(band[pair], start[pair], size, state, moves, work)
         sweep(emission[pair], null[pair], size, steps, null_probability, scratch, True)
-        position = 0
-        for k in range(size):
-            if state[steps, first + k] > state[steps, first + position]:
-                position = k
-        for j in range(steps - 1, -1, -1):
-            if real[j, first + position] >= state[j + 1, first + position]:
-                path[pair, j] = landing = position
-                most = ZERO
-                for k in range(size):
-                    weight = state[j, first + k] * moves[min(max(landing - k, -edge), edge) + edge, first + k]
-                    if weight > most:
-                        position, most = k, weight
+        _trace_back(
+            state, real, moves.ravel(), edge * width + first, width, edge, first, size, steps, path[pair]
+        )

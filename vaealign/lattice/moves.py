@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from vaealign.arrays import Floats
+from vaealign.arrays import Floats, Ints
 from vaealign.compiled.jit import inlined, kernel
 from vaealign.compiled.simd import LANES, load, load_first, maximum, splat, store
 
@@ -145,3 +145,22 @@ def write_jumps(flows: Floats, moves: Floats, size: int, jumps: Floats) -> None:
         place = np.uint64(margin(moves) + k)
         for bucket in range(len(moves)):
             jumps[k, bucket] = flows[bucket, place] * moves[bucket, place]
+
+
+def trace_back(
+    state: Floats, real: Floats, moves: Floats, centre: int, width: int, edge: int, first: int, size: int,
+    steps: int, path: Ints,
+) -> None:  # fmt: skip
+    """Viterbi's last step, which each device compiles. `moves` is flat, with move[0, 0] at `centre`."""
+    position = 0
+    for k in range(size):
+        if state[steps, first + k] > state[steps, first + position]:
+            position = k
+    for j in range(steps - 1, -1, -1):
+        if real[j, first + position] >= state[j + 1, first + position]:
+            path[j] = landing = position
+            most = ZERO
+            for k in range(size):
+                weight = state[j, first + k] * moves[centre + min(max(landing - k, -edge), edge) * width + k]
+                if weight > most:
+                    position, most = k, weight

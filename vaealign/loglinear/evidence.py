@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vaealign.arrays import Array, Floats
+from vaealign.arrays import Array, Floats, on_host
 from vaealign.corpus.batches import Batch, Sentences
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.decode import Lattice, by_word, link_posteriors
+from vaealign.decode import by_word, link_posteriors
+from vaealign.lattice.solve import Lattice
 from vaealign.scores import Scorer, Scores
 
 _SMALLEST = 1e-20
@@ -60,7 +61,9 @@ class Witness:
         first_stage = mean
         if forward.teacher and reverse.teacher:
             first_stage = link_posteriors(Lattice(forward.teacher), Lattice(reverse.teacher), "both")
-        ratios = (by_word(part, forward, reverse) for part in (forward.emission.mT, reverse.emission))
+        ratios = (
+            by_word(on_host(part), forward, reverse) for part in (forward.emission.mT, reverse.emission)
+        )
         return Evidence(source, target, one, other, mean, first_stage, *ratios)
 
 
@@ -72,5 +75,5 @@ def logarithm(values: Array) -> Floats:
 def _null(generating: Scores, given: Scores) -> Array:
     """A word of several pieces has its last piece's."""
     if given.word_sizes is None:
-        return generating.null
-    return np.take_along_axis(generating.null, given.word_sizes.cumsum(1) - 1, 1)
+        return on_host(generating.null)
+    return np.take_along_axis(on_host(generating.null), given.word_sizes.cumsum(1) - 1, 1)

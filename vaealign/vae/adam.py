@@ -22,7 +22,7 @@ class Adam:
         if step == 1:
             self._squares[weight] = torch.zeros_like(weight)
             if gradient.is_sparse:
-                self._visits[weight] = torch.zeros(len(weight), 1)
+                self._visits[weight] = weight.new_zeros(len(weight), 1)
             else:
                 self._means[weight] = torch.zeros_like(weight)
         square, correction = self._squares[weight], (1 - _SQUARE_DECAY**step) ** 0.5
@@ -30,7 +30,7 @@ class Adam:
             rows, values, visits = gradient.indices()[0], gradient.values(), self._visits[weight]
             recent = square.index_select(0, rows).mul_(_SQUARE_DECAY ** (step - visits[rows]))
             square.index_copy_(0, rows, recent.addcmul_(values, values, value=1 - _SQUARE_DECAY))
-            visits[rows] = step
+            visits.index_fill_(0, rows, step)
             weight.index_add_(
                 0, rows, values / recent.sqrt_().add_(_EPSILON * correction), alpha=-rate * correction
             )

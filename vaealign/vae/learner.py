@@ -19,7 +19,7 @@ class Learner:
     """Scores one direction, and updates the network of its given language."""
 
     def __init__(self, objective: Objective) -> None:
-        self._objective, self._settings = objective, objective.settings
+        self.objective, self._settings = objective, objective.settings
         self._own: list[Tensor] = list(objective.encoder.parameters())
         self._tables = {
             part.weight for part in objective.encoder.children() if isinstance(part, nn.EmbeddingBag)
@@ -30,17 +30,24 @@ class Learner:
     def score(self, lesson: Lesson, done: float) -> Terms:
         """`done` is the share of the training that this step completes."""
         hmm, share = done > self._settings.ibm1_share, min(done, self._settings.neural_share)
-        found = self._objective.parallel(lesson.given, lesson.generated, hmm, lesson.teacher, share)
+        found = self.objective.parallel(lesson.given, lesson.generated, hmm, lesson.teacher, share)
         if lesson.monolingual:
-            found.costs.update(self._objective.monolingual(*lesson.monolingual))
+            found.costs.update(self.objective.monolingual(*lesson.monolingual))
         return found
 
-    def differentiate(self, lesson: Lesson, found: Terms, opposite: Terms) -> Gradients:
-        costs = found.costs | self._objective.against(found, opposite.links)
+    def idle_weights(self, done: float) -> list[Tensor]:
+        """Those that this step does not use: IBM-1 has no jumps."""
+        jumps = self.objective.encoder.jumps
+        return list(jumps.parameters()) if jumps and done <= self._settings.ibm1_share else []
+
+    def loss(self, lesson: Lesson, found: Terms, opposite: Terms) -> Tensor:
+        costs = found.costs | self.objective.against(found, opposite.links)
         self.meter.add(costs, *lesson.sizes)
-        loss = self._objective.loss(costs) / (_TYPICAL_TOKENS * self._settings.batch_pairs)
-        weights = [*self._own, self._objective.decoder.weight]
-        gradients = torch.autograd.grad(loss, weights, allow_unused=True)
+        return self.objective.loss(costs) / (_TYPICAL_TOKENS * self._settings.batch_pairs)
+
+    def differentiate(self, lesson: Lesson, found: Terms, opposite: Terms) -> Gradients:
+        weights = [*self._own, self.objective.decoder.weight]
+        gradients = torch.autograd.grad(self.loss(lesson, found, opposite), weights, allow_unused=True)
         return {weight: gradient for weight, gradient in zip(weights, gradients) if gradient is not None}
 
     def update(self, parts: list[Gradients], rate: float) -> None:
@@ -51,7 +58,7 @@ class Learner:
                 total = sum(found[1:], found[0])
                 totals[weight] = total.coalesce() if total.is_sparse else total
         values = [total.values() if total.is_sparse else total for total in totals.values()]
-        norm = torch.nn.utils.get_total_norm(values, foreach=True)
+        norm = torch.nn.utils.get_total_norm(values)
         if not norm.isfinite():
             raise VaealignError("training diverged; lower the rate with --set learning_rate=RATE")
         clipping = (_MAX_GRADIENT / (norm + 1e-6)).clamp(max=1)

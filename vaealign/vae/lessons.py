@@ -10,6 +10,7 @@ from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.units import Units
 from vaealign.scores import Scorer, Scores
 from vaealign.settings import VaeSettings
+from vaealign.team import Team
 from vaealign.vae.batches import Batches, noised
 from vaealign.vae.measures import Size
 from vaealign.vae.network import Spelt
@@ -35,9 +36,10 @@ class Lessons:
 
     def __init__(
         self, corpus: Corpus, monolingual: Sequence[Corpus | None], units: Sequence[Units],
-        teacher: Scorer | None, settings: VaeSettings, random: np.random.Generator,
+        teacher: Scorer | None, settings: VaeSettings, random: np.random.Generator, device: str, team: Team,
     ) -> None:  # fmt: skip
         self._units, self._teacher, self._settings, self._random = units, teacher, settings, random
+        self._device, self._team = device, team
         size, self.steps = settings.batch_pairs, step_budget(corpus.pairs, settings)
         epochs = None if settings.steps else settings.epochs
         wanted = corpus.pairs if epochs else self.steps * size
@@ -51,13 +53,15 @@ class Lessons:
         ]
 
     def __iter__(self) -> Iterator[list[Lesson]]:
-        for batch in self.parallel:
-            words = [Spelt.of(sentences, units.bags) for sentences, units in zip(batch, self._units)]
+        for batch in map(self._own_part, self.parallel):
+            words = [
+                Spelt.of(sentences, units.bags, self._device) for sentences, units in zip(batch, self._units)
+            ]
             taught = self._teacher(Batch(*batch)) if self._teacher else (None, None)
             sizes, lessons = list(map(Size.of, batch, self._units)), []
             for given, generated in ((0, 1), (1, 0)):
                 units, extra = self._units[given], self._extra(given)
-                spelt = [Spelt.of(sentences, units.bags) for sentences in extra]
+                spelt = [Spelt.of(sentences, units.bags, self._device) for sentences in extra]
                 measured = [sizes[given], sizes[generated], *(Size.of(clean, units) for clean in extra[:1])]
                 lessons.append(Lesson(words[given], words[generated], taught[given], spelt, measured))
             yield lessons
@@ -66,4 +70,12 @@ class Lessons:
         if (batches := self._monolingual[side]) is None:
             return []
         [clean] = next(batches)
-        return [clean, noised(clean, self._settings, self._random)] if self._settings.denoise else [clean]
+        noisy = [noised(clean, self._settings, self._random)] if self._settings.denoise else []
+        return self._own_part([clean, *noisy])
+
+    def _own_part(self, batch: list[Sentences]) -> list[Sentences]:
+        """Every process draws the same batch and takes whole groups of it; one, if there are too few."""
+        size = len(batch[0].lengths)
+        groups = np.arange(size).reshape(-1, min(size, self._settings.group_pairs))
+        rows = groups[self._team.rank % len(groups) :: self._team.size].ravel()
+        return [side.take(rows) for side in batch]

@@ -8,7 +8,7 @@ import torch
 
 from vaealign.corpus.batches import Sentences
 from vaealign.corpus.units import Units
-from vaealign.vae.network import Language, Spelt
+from vaealign.vae.network import Language, Spelt, sent
 from vaealign.vae.objective import Costs
 from vaealign.vae.softmax import Rivals, likeliest, weighted_bags
 
@@ -29,7 +29,7 @@ class Meter:
     """The means of one direction's costs, for each token."""
 
     def __init__(self) -> None:
-        self._sums: dict[str, float] = defaultdict(float)
+        self._sums: dict[str, torch.Tensor | float] = defaultdict(float)  # read late, so that no GPU waits
         self._tokens: dict[str, int] = defaultdict(int)
 
     def add(self, costs: Costs, given: Size, generated: Size, monolingual: Size | None = None) -> None:
@@ -43,18 +43,20 @@ class Meter:
         for name, text in texts.items():
             if text and name in costs:
                 likelihood = name.endswith(("reconstruction", "alignment"))
-                self._sums[name] += costs[name].item() + likelihood * text.surprisal
+                self._sums[name] += costs[name].detach().double() + likelihood * text.surprisal
                 self._tokens[name] += text.tokens
 
     def flush(self) -> dict[str, float]:
         """Since the last call."""
-        return {name: self._sums.pop(name) / self._tokens.pop(name) for name in list(self._sums)}
+        return {name: float(self._sums.pop(name)) / self._tokens.pop(name) for name in list(self._sums)}
 
 
 @torch.inference_mode()
 def reconstruction_accuracy(network: Language, units: Units, sentences: Sentences) -> float:
     """The share of the tokens that are the likeliest of all units, given their own mean latent (Table 7)."""
-    words = Spelt.of(sentences, units.bags)
+    device = str(network.mean.weight.device)
+    words = Spelt.of(sentences, units.bags, device)
     latent = network(words).latent[:, -words.mask.shape[1] :][words.mask]
-    guesses = likeliest(latent, Rivals.fixed(network.reconstructor, *weighted_bags(units.bags, units.shares)))
+    everything = (sent(part, device) for part in weighted_bags(units.bags, units.shares))
+    guesses = likeliest(latent, Rivals.fixed(network.reconstructor, *everything)).cpu()
     return float(np.mean(np.flatnonzero(units.shares)[guesses.numpy()] == sentences.ids[sentences.mask]))

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vaealign.arrays import Floats, Tensors
-from vaealign.corpus.batches import Batch
+from vaealign.arrays import Anywhere, Floats, Ints, Tensors, on_host
+from vaealign.corpus.batches import Batch, Sentences
 from vaealign.corpus.units import Inventory, Units, inventory_type
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.lattice.autograd import LogScores
+from vaealign.lattice.autograd import LogScores, usable
 from vaealign.scores import Jumps, Scorer, Scores
-from vaealign.settings import VaeSettings
+from vaealign.settings import CPU, VaeSettings
 from vaealign.torch_threads import one_torch_thread
-from vaealign.vae.network import Language, Spelt
+from vaealign.vae.network import Language, Spelt, sent
 from vaealign.vae.softmax import Rivals, log_normaliser, word_scores
 
 _SIDES = ("source", "target")
@@ -25,7 +25,7 @@ _MAX_LOG_RATIO = 40.0  # far above any real one, and within float32
 def mixed(teacher: Floats, neural: Tensor, share: float) -> Tensor:
     """Log scores: `share` of the network's, and the rest of the teacher's."""
     # The teacher's padding is unset, and may be negative or NaN.
-    taught = torch.from_numpy(teacher).nan_to_num().clamp_(min=1e-9).log_()
+    taught = sent(teacher, neural.device).nan_to_num().clamp_(min=1e-9).log_()
     return torch.lerp(taught, neural, share)
 
 
@@ -42,6 +42,16 @@ class VaeModel:
     settings: VaeSettings
     sides: list[Side]  # source, then target
     trust: float  # beside a teacher, the network's share of the log jumps; it scales that of the emissions
+    device: str = CPU
+
+    def move(self, device: str) -> None:
+        self.device = device
+        for side in self.sides:
+            side.network.to(device)
+            side.rival_bags, side.rival_log_share = (
+                side.rival_bags.to(device),
+                side.rival_log_share.to(device),
+            )
 
     @torch.inference_mode()
     def scorer(self, source: Vocabulary, target: Vocabulary, teacher: Scorer | None) -> Scorer:
@@ -55,26 +65,28 @@ class VaeModel:
             Rivals.fixed(side.network.decoder, side.rival_bags, side.rival_log_share) for side in self.sides
         ]
 
-        def direction(words: list[Spelt], given: int, taught: Scores | None) -> Scores:
+        def direction(
+            split: tuple[Sentences, ...], words: list[Spelt], given: int, taught: Scores | None
+        ) -> Scores:
             encoder, generated = networks[given], 1 - given
             state, latent, _ = encoder(words[given])
             emission = word_scores(latent, networks[generated].decoder.vectors(words[generated]))
             emission -= log_normaliser(latent, rivals[generated])[:, None]
             if taught is None:
                 scores = encoder.untaught_scores(latent, emission, words[given], words[generated], hmm=True)
-                return _as_weights(scores)
+                return _as_weights(scores, *(split[side].lengths for side in (given, generated)))
             assert taught.jumps is not None and encoder.jumps is not None
             emission = mixed(taught.emission, emission, self.trust * self.settings.neural_share)
             band = mixed(taught.jumps.band, encoder.jumps(state), self.trust).softmax(2)
-            jumps = Jumps(band.numpy(), taught.jumps.start)
+            jumps = Jumps(usable(band), taught.jumps.start)
             return taught._replace(emission=_ratios(emission), jumps=jumps, teacher=taught)
 
         @torch.inference_mode()
         def score(batch: Batch) -> tuple[Scores, Scores]:
             split, sizes = zip(*map(Units.split, units, batch))
-            words = [Spelt.of(sentences, side.bags) for sentences, side in zip(split, units)]
+            words = [Spelt.of(sentences, side.bags, self.device) for sentences, side in zip(split, units)]
             forward, reverse = (
-                direction(words, given, taught)._replace(word_sizes=sizes[given])
+                direction(split, words, given, taught)._replace(word_sizes=sizes[given], device=self.device)
                 for given, taught in enumerate(teacher(batch) if teacher else (None, None))
             )
             return forward, reverse
@@ -88,9 +100,9 @@ class VaeModel:
         tensors: Tensors = {"trust": np.array([self.trust])}
         for name, side in zip(_SIDES, self.sides):
             tensors[f"{name}.inventory"] = np.frombuffer(side.inventory.serialised, np.uint8)
-            tensors[f"{name}.rival_bags"] = side.rival_bags.numpy()
-            tensors[f"{name}.rival_log_share"] = side.rival_log_share.numpy()
-            tensors |= {f"{name}.{key}": value.numpy() for key, value in side.network.state_dict().items()}
+            tensors[f"{name}.rival_bags"] = on_host(side.rival_bags)
+            tensors[f"{name}.rival_log_share"] = on_host(side.rival_log_share)
+            tensors |= {f"{name}.{key}": on_host(value) for key, value in side.network.state_dict().items()}
         return tensors
 
     @classmethod
@@ -108,13 +120,12 @@ class VaeModel:
         return cls(settings, [side(name) for name in _SIDES], tensors["trust"].item())
 
 
-def _ratios(logarithms: Tensor) -> Floats:
-    ratios: Floats = logarithms.clamp(-_MAX_LOG_RATIO, _MAX_LOG_RATIO).exp_().numpy()
-    return ratios
+def _ratios(logarithms: Tensor) -> Anywhere:
+    return usable(logarithms.clamp(-_MAX_LOG_RATIO, _MAX_LOG_RATIO).exp_())
 
 
-def _as_weights(scores: LogScores) -> Scores:
-    lengths = scores.given_lengths.numpy(), scores.generated_lengths.numpy()
+def _as_weights(scores: LogScores, given: Ints, generated: Ints) -> Scores:
+    lengths = given, generated
     jumps = None
     if scores.band is not None and scores.start is not None:
         jumps = Jumps(_ratios(scores.band), _ratios(scores.start))

@@ -6,11 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from vaealign.arrays import Ints
+from vaealign.arrays import Anywhere, Ints
 from vaealign.corpus.batches import Sentences
 from vaealign.corpus.subwords import DUMMY, NO_PIECE
 from vaealign.lattice.autograd import LogScores, within
-from vaealign.settings import VaeSettings
+from vaealign.settings import CPU, VaeSettings
+
+
+def sent(values: Anywhere, device: str | torch.device) -> Tensor:
+    """As a tensor on that device. The host does not wait for it to arrive."""
+    return torch.as_tensor(values).to(device, non_blocking=True)
 
 
 class Spelt(NamedTuple):
@@ -22,10 +27,11 @@ class Spelt(NamedTuple):
     mask: Tensor  # (batch, position): true at real positions
 
     @classmethod
-    def of(cls, sentences: Sentences, bags: Ints) -> "Spelt":
+    def of(cls, sentences: Sentences, bags: Ints, device: str = CPU) -> "Spelt":
         units, places = torch.unique(torch.from_numpy(sentences.ids), return_inverse=True)
         lengths = torch.from_numpy(sentences.lengths)
-        return cls(torch.from_numpy(bags)[units], places, lengths, within(lengths, places.shape[1]))
+        parts = torch.from_numpy(bags)[units], places, lengths, within(lengths, places.shape[1])
+        return cls(*(sent(part, device) for part in parts))
 
 
 class Encoding(NamedTuple):
@@ -93,29 +99,33 @@ class Language(nn.Module):
         return self.unshared or self.decoder
 
     def forward(self, words: Spelt, noise: torch.Generator | None = None) -> Encoding:
-        """Training passes `noise`. Without it there is no dropout, and each latent is its mean."""
+        """Training passes `noise`. Without it there is no dropout, and each latent is its mean.
+
+        Noise is drawn on the CPU, so that a seed means the same on every device.
+        """
         state, counted = self.encode(words, noise), words.mask
         if not self.settings.taught:
-            one = torch.ones(1, 1, dtype=torch.int32)
+            one = words.lengths.new_ones(1, 1)
             null = self.encode(Spelt(DUMMY * one, one - 1, one[0], one.bool()))
             state = torch.cat([null.expand(len(state), -1, -1), state], 1)
             counted = functional.pad(counted, (1, 0), value=True)
         mean = self.mean(state)
         if noise is None or self.spread is None:
-            return Encoding(state, mean, torch.zeros(()))
+            return Encoding(state, mean, mean.new_zeros(()))
         spread = functional.softplus(self.spread(state)) + 1e-6
         divergence = ((mean**2 + spread**2 - 1) / 2 - spread.log()).sum(2)
-        latent = mean + spread * torch.randn(spread.shape, generator=noise)
+        latent = mean + spread * sent(torch.randn(spread.shape, generator=noise), spread.device)
         return Encoding(state, latent, (divergence * counted).sum())
 
     def encode(self, words: Spelt, noise: torch.Generator | None = None) -> Tensor:
         """(batch, position, state): each unit in its context."""
         embedded = self.embedding(words.bags)
         if noise is not None and (dropout := self.settings.dropout):
-            embedded = embedded * (torch.rand(embedded.shape, generator=noise) >= dropout) / (1 - dropout)
+            kept = sent(torch.rand(embedded.shape, generator=noise) >= dropout, embedded.device)
+            embedded = embedded * kept / (1 - dropout)
         state = embedded = functional.embedding(words.places, embedded)
         # Each sentence is reversed within its own length, so that neither LSTM reads padding first.
-        flat = torch.arange(words.places.numel()).view_as(words.places)
+        flat = torch.arange(words.places.numel(), device=state.device).view_as(words.places)
         mirror = (2 * flat[:, :1] + words.lengths[:, None] - 1 - flat).where(words.mask, flat)
         for rightward, leftward in zip(self.rightward, self.leftward):
             mirrored = leftward(functional.embedding(mirror, state.flatten(0, 1)))[0]
@@ -135,7 +145,8 @@ class Language(nn.Module):
         edge = min(width, centre)
         used = slice(centre - edge, centre + edge + 1)
         band = functional.linear(latent, self.jumps.weight[used], self.jumps.bias[used])
-        start = band[:, 0, edge + torch.arange(1, width + 1).clamp(max=edge)]  # a jump from NULL's position
+        onward = torch.arange(1, width + 1, device=band.device).clamp(max=edge)
+        start = band[:, 0, edge + onward]  # a jump from NULL's position
         return scores._replace(null_probability=self.settings.null_probability, band=band[:, 1:], start=start)
 
 

@@ -13,7 +13,7 @@ from vaealign.lattice.autograd import LogScores, lattice
 from vaealign.scores import Scores
 from vaealign.settings import VaeSettings
 from vaealign.vae.model import mixed
-from vaealign.vae.network import Decoder, Language, Spelt
+from vaealign.vae.network import Decoder, Language, Spelt, sent
 from vaealign.vae.softmax import Rivals, log_normaliser, word_scores
 
 Costs = dict[str, Tensor]
@@ -56,12 +56,12 @@ class Objective(NamedTuple):
             assert teacher.jumps is not None and encoder.jumps is not None
             scores = LogScores(
                 mixed(teacher.emission, emission.detach(), share),
-                torch.from_numpy(teacher.null).log(),
+                sent(teacher.null, emission.device).log(),
                 given.lengths,
                 generated.lengths,
                 teacher.null_probability,
                 encoder.jumps(state),
-                torch.from_numpy(teacher.jumps.start).log(),
+                sent(teacher.jumps.start, emission.device).log(),
             )
         log_likelihood, links = lattice(scores)
         return Terms(costs | {"alignment": -log_likelihood.sum()}, emission, links)

@@ -1,13 +1,7 @@
-"""Training the two directions together.
+"""Training the two directions together."""
 
-Each direction keeps to one thread, because autograd orders its sums by a counter that each thread has.
-Their gradients are added in a fixed order, so timing cannot change the model.
-"""
-
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import repeat
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -18,6 +12,7 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.progress import Progress, Record
 from vaealign.scores import Scorer
 from vaealign.settings import VaeSettings
+from vaealign.team import Team
 from vaealign.torch_threads import one_torch_thread
 from vaealign.vae.learner import Learner
 from vaealign.vae.lessons import Lessons
@@ -25,9 +20,8 @@ from vaealign.vae.measures import reconstruction_accuracy
 from vaealign.vae.model import Side, VaeModel
 from vaealign.vae.network import Language
 from vaealign.vae.objective import Objective
+from vaealign.vae.parallel import Directions, DistributedDirections
 from vaealign.vae.softmax import weighted_bags
-
-Result = TypeVar("Result")
 
 _WARM_UP = 0.05  # of the steps
 _RECORDS, _CHECKS = 100, 10  # in a whole training
@@ -38,7 +32,7 @@ class Trainer:
 
     def __init__(
         self, corpus: Corpus, monolingual: Sequence[Corpus | None], teacher: Scorer | None,
-        settings: VaeSettings, seed: int,
+        settings: VaeSettings, seed: int, device: str, team: Team,
     ) -> None:  # fmt: skip
         random = np.random.default_rng(seed)
         # The corpus's words keep their ids, which the teacher reads.
@@ -47,32 +41,26 @@ class Trainer:
             for words, text in zip((corpus.source, corpus.target), monolingual)
         ]
         sides, self._units = zip(*(_untrained(words, settings, random) for words in vocabularies))
-        self._learners = [_learner(given, generated, random) for given, generated in (sides, sides[::-1])]
-        self._lessons = Lessons(corpus, monolingual, self._units, teacher, settings, random)
         trust = corpus.tokens / (corpus.tokens + settings.half_trust_tokens) if teacher else 1.0
-        self.model = VaeModel(settings, list(sides), trust)
+        self.model, self._team = VaeModel(settings, list(sides), trust), team
+        self.model.move(device)
+        self._learners = [_learner(one, other, random, team.rank) for one, other in (sides, sides[::-1])]
+        self._lessons = Lessons(corpus, monolingual, self._units, teacher, settings, random, device, team)
 
     def run(self, threads: int, progress: Progress, watch: Callable[[Record, bool], None] | None) -> None:
         """`watch` gets up to a hundred records, and is told which ten of them are worth slower measures."""
         settings, steps, lessons = self.model.settings, self._lessons.steps, iter(self._lessons)
         stage = "VAE" if settings.variational else "network"
         with one_torch_thread(), ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
-            workers = first, second if threads > 1 else first
-
-            def both(method: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
-                calls = zip(workers, self._learners, *arguments)
-                return map(Future.result, [worker.submit(method, *given) for worker, *given in calls])
-
+            kind = DistributedDirections if self._team.size > 1 else Directions
+            directions = kind(self._learners, (first, second if threads > 1 else first))
             upcoming = next(lessons)
             for step in range(1, steps + 1):
-                current, done = upcoming, step / steps
-                scoring = both(Learner.score, current, repeat(done))
+                gradients = directions.start(upcoming, done := step / steps)
                 upcoming = next(lessons)
-                found = list(scoring)
-                gradients = list(both(Learner.differentiate, current, found, found[::-1]))
                 cycle = min(done / _WARM_UP, (1 - done + 1 / steps) / (1 - _WARM_UP), 1)
                 rate = settings.learning_rate * (cycle if settings.cycle else 1)
-                list(both(Learner.update, repeat(gradients), repeat(rate)))
+                directions.update(gradients(), rate)
                 progress(stage, step * settings.batch_pairs, steps * settings.batch_pairs)
                 if watch and step * _RECORDS % steps < _RECORDS:
                     checking = step * _CHECKS % steps < _CHECKS
@@ -101,7 +89,7 @@ def _untrained(words: Vocabulary, settings: VaeSettings, random: np.random.Gener
         return Side(inventory, Language(len(inventory), settings), *weighted_bags(units.bags, shares)), units
 
 
-def _learner(given: Side, generated: Side, random: np.random.Generator) -> Learner:
-    noise = torch.Generator().manual_seed(int(random.integers(2**63)))
+def _learner(given: Side, generated: Side, random: np.random.Generator, rank: int) -> Learner:
+    noise = torch.Generator().manual_seed(int(random.integers(2**63)) + rank)
     stored = [(side.rival_bags, side.rival_log_share) for side in (given, generated)]
     return Learner(Objective(given.network, generated.network.decoder, noise, stored))

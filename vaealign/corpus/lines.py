@@ -1,0 +1,57 @@
+"""From results for each batch to results for each line."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, repeat
+from typing import TypeVar
+
+import numpy as np
+
+from vaealign.corpus.batches import Batch
+from vaealign.corpus.corpus import Corpus
+from vaealign.team import ALONE, Team
+from vaealign.threads import ordered_map
+
+Result = TypeVar("Result")
+
+
+def map_lines(
+    corpus: Corpus, function: Callable[[Batch], list[Result]], threads: int = 1, team: Team = ALONE,
+    tokens: int = 0, report: Callable[[int], None] = lambda done: None,
+) -> Iterator[Result | None]:  # fmt: skip
+    """Run `function` on every batch. The leader gets its results line by line, None where a side is empty.
+
+    Batches are joined until they have this many `tokens` on a side, padding included.
+    """
+
+    def run(indices: list[int]) -> Iterator[tuple[int, Result]]:
+        lines, batches = zip(*map(corpus.numbered_batch, indices))
+        return zip(np.concatenate(lines).tolist(), function(Batch.joined(batches)))
+
+    windows = [team.share(_joined(corpus, window, tokens)) for window in corpus.windows]
+    jobs, done = list(chain.from_iterable(windows)), 0
+    found = ordered_map(run, jobs, max(min(threads, len(jobs)), 1))
+    for window in windows:
+        mine = dict(chain.from_iterable(islice(found, len(window))))
+        if parts := team.collect(mine):
+            results = parts[0]
+            for part in parts[1:]:
+                results |= part
+            yield from map(results.get, range(done, done := max(results) + 1))
+            report(done)
+    yield from repeat(None, (corpus.lines - done) * team.leads)
+
+
+def _joined(corpus: Corpus, window: range, tokens: int) -> list[list[int]]:
+    """A window's batches are in order of width. Padding may about double a width."""
+    groups: list[list[int]] = []
+    pairs = 0
+    for index in window:
+        size, width = corpus.batch_sizes[index], corpus.batch_widths[index]
+        roomy = (pairs + size) * width * max(width // 64, 1) <= tokens
+        if groups and roomy and width <= 2 * corpus.batch_widths[groups[-1][0]] + 8:
+            groups[-1].append(index)
+            pairs += size
+        else:
+            groups.append([index])
+            pairs = size
+    return groups
