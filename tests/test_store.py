@@ -129,7 +129,7 @@ def test_damaged_files(fast, tmp_path, pattern, damage):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format_version=4, stages=None), "format 4, newer .* upgrade"),
+        (lambda manifest: manifest.update(format_version=5, stages=None), "format 5, newer .* upgrade"),
         (lambda manifest: manifest.update(format_version=0), "damaged"),
         (lambda manifest: manifest["stages"]["counts"].update(backoff=1), "damaged.*checksum"),
         (lambda manifest: manifest["corpus"].update(paths=7), "damaged"),

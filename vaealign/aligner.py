@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import repeat
+from itertools import chain, repeat
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -10,13 +11,14 @@ import numpy as np
 from vaealign import store
 from vaealign.arrays import Floats
 from vaealign.batch_aligner import BatchAligner
+from vaealign.checkpoint import CHECKPOINT
 from vaealign.corpus.batches import Batch
-from vaealign.corpus.corpus import Corpus, as_corpus
+from vaealign.corpus.corpus import PART_LINES, Corpus, as_corpus, in_parts
 from vaealign.corpus.lines import map_lines
 from vaealign.corpus.swaps import SwapWatch
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.devices import choose_device
-from vaealign.formats.bitext import Pairs, read_pairs, text_name
+from vaealign.formats.bitext import Pairs, excerpts
 from vaealign.formats.pieces import join_pieces, over_pieces
 from vaealign.formats.text import PathLike, split_tokens
 from vaealign.links import NOT_ALIGNED, Aligned, Links
@@ -36,8 +38,8 @@ _SWAP_REMEDY = "pass --swap if that is so, or --no-swap if it is not"
 class Aligner:
     """Made by `train` or `load`.
 
-    A text is `Files`, (source, target) pairs of strings or of token lists, or a `Corpus`. It is read and
-    checked in full before the first result, except by `answer`. `swap` says whether its sides are the
+    A text is `Files`, (source, target) pairs of strings or of token lists, or a `Corpus`. Unless it is a pipe
+    or an iterator, it is read and checked in full before the first result. `swap` says whether its sides are the
     opposite of the model's; left out, text that clearly fits better swapped is an error. Results always
     follow the text as given.
     """
@@ -46,12 +48,15 @@ class Aligner:
         self, model: Model, threads: int | None = None, progress: Progress = silent, team: Team = ALONE
     ) -> None:
         self.model, self.threads, self.progress, self.team = model, thread_count(threads), progress, team
+        self.checkpoint: PathLike | None = None  # the folder of one that saving should remove
         self.warned: set[str] = set()  # so that a server is told of each doubt once
 
     def save(self, folder: PathLike = DEFAULT_MODEL, *, force: bool = False) -> None:
         """Replace any model in `folder`, once the new one is whole. Losing a tuning on gold needs `force`."""
         if self.team.collect(None):  # the leader, once it has heard from all the others
             store.save(self.model, folder, force)
+            if self.checkpoint is not None:
+                Path(self.checkpoint, CHECKPOINT).unlink(missing_ok=True)
 
     def training_corpus(self, *, subwords: str | None = None, keep_text: bool = False) -> Corpus:
         """Read the training files again; an error if they moved or changed."""
@@ -67,27 +72,23 @@ class Aligner:
         self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
     ) -> Iterator[Links]:
         """Like `align`, in memory that does not grow with the number of pairs."""
-        corpus = self.read(text)
-        results = (links or [] for links in self._map(BatchAligner.links, corpus, decoding, swap))
-        if corpus.subwords == "pieces":
-            results = (list(over_pieces(dict.fromkeys(a), *pair)) for a, pair in zip(results, corpus.texts()))
-        yield from results
+        for corpus in self._parts(text):
+            results = (links or [] for links in self._map(BatchAligner.links, corpus, decoding, swap))
+            if corpus.subwords == "pieces":
+                spread = (over_pieces(dict.fromkeys(a), *pair) for a, pair in zip(results, corpus.texts()))
+                results = (list(links) for links in spread)
+            yield from results
 
     def details(
         self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
     ) -> Iterator[Aligned]:
         """Like `stream`, with each pair's tokens, a confidence for each link, and scores."""
-        corpus = self.read(text, keep_text=True)
-        pairs = corpus.texts()
-        for found, pair in zip(self._map(BatchAligner.details, corpus, decoding, swap), pairs):
-            found = found or NOT_ALIGNED._replace(links=[], confidences=[])
-            if corpus.subwords == "pieces":
-                spread = over_pieces(dict(zip(found.links, found.confidences)), *pair)
-                found = found._replace(links=list(spread), confidences=list(spread.values()))
-            tokens = (
-                join_pieces(line)[0] if corpus.subwords == "words" else split_tokens(line) for line in pair
-            )
-            yield Aligned(next(tokens), next(tokens), *found[2:])
+        for corpus in self._parts(text, keep_text=True):
+            pairs = corpus.texts()
+            for found, pair in zip(self._map(BatchAligner.details, corpus, decoding, swap), pairs):
+                yield _with_tokens(
+                    found or NOT_ALIGNED._replace(links=[], confidences=[]), pair, corpus.subwords
+                )
 
     def answer(
         self, text: Pairs, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None,
@@ -96,11 +97,8 @@ class Aligner:
         """Like `details`, but each pair is answered before the next is read, as a server needs."""
         alone, watch = Aligner(self.model, 1), SwapWatch(self.model.languages)
         list(alone.details([("a", "a")], decoding, swap=False))  # loads the kernels before anyone waits
-        for pair in read_pairs(text, skip_long):
-            corpus = Corpus(
-                [pair], subwords=subwords or self.model.origin.subwords, keep_text=True, threads=1
-            )
-            corpus.name = text_name(text)
+        for line in excerpts(text, 1, skip_long):
+            corpus = Corpus(line, subwords=subwords or self.model.origin.subwords, keep_text=True, threads=1)
             if swap is None:
                 watch.add(corpus.sides).check(corpus.name, _SWAP_REMEDY)
             yield from alone.details(corpus, decoding, swap=bool(swap))
@@ -109,10 +107,10 @@ class Aligner:
         self, text: Pairs | Corpus, direction: str = "both", *, swap: bool | None = None
     ) -> Iterator[Floats]:
         """Each pair's (source, target) matrix of link probabilities; 0 by 0 if a side is empty."""
-        return self._posteriors(text, Decoding("posterior", direction), swap)
+        matrices = partial(self._posteriors, decoding=Decoding("posterior", direction), swap=swap)
+        return chain.from_iterable(map(matrices, self._parts(text)))
 
-    def _posteriors(self, text: Pairs | Corpus, decoding: Decoding, swap: bool | None) -> Iterator[Floats]:
-        corpus = self.read(text)
+    def _posteriors(self, corpus: Corpus, decoding: Decoding, swap: bool | None) -> Iterator[Floats]:
         pairs = corpus.texts() if corpus.subwords == "pieces" else repeat(())
         for matrix, pair in zip(self._map(BatchAligner.posteriors, corpus, decoding, swap), pairs):
             if matrix is None:
@@ -138,6 +136,10 @@ class Aligner:
         self.sides(corpus, swap)
         return bool(swap) and SwapWatch(self.model.languages).add(corpus.sides).swapped
 
+    def _parts(self, text: Pairs | Corpus, keep_text: bool = False) -> Iterator[Corpus]:
+        subwords = self.model.origin.subwords
+        return in_parts(text, self.progress, subwords=subwords, keep_text=keep_text, threads=self.threads)
+
     def _map(
         self, method: Callable[[BatchAligner, Batch], list[Result]], corpus: Corpus, decoding: Decoding,
         swap: bool | None,
@@ -145,15 +147,21 @@ class Aligner:
         job = partial(method, BatchAligner(self.model, self.sides(corpus, swap), bool(swap), decoding))
         corpus.check_shared(self.team)
         tokens = 0 if self.model.device == CPU else _GPU_BATCH_TOKENS
+        whole = not corpus.first_line and corpus.lines != PART_LINES
+
+        def report(done: int) -> None:
+            self.progress("aligning", corpus.first_line + done, corpus.lines if whole else None)
+
         with self.model.threaded():
-            yield from map_lines(
-                corpus,
-                job,
-                self.threads,
-                self.team,
-                tokens,
-                lambda done: self.progress("aligning", done, corpus.lines),
-            )
+            yield from map_lines(corpus, job, self.threads, self.team, tokens, report)
+
+
+def _with_tokens(found: Aligned, pair: tuple[str, str], subwords: str | None) -> Aligned:
+    if subwords == "pieces":
+        spread = over_pieces(dict(zip(found.links, found.confidences)), *pair)
+        found = found._replace(links=list(spread), confidences=list(spread.values()))
+    source, target = (join_pieces(line)[0] if subwords == "words" else split_tokens(line) for line in pair)
+    return Aligned(source, target, *found[2:])
 
 
 def load(

@@ -1,5 +1,6 @@
-"""Names for the array types in signatures."""
+"""Names for the array types in signatures, and named arrays as they are stored."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -15,3 +16,16 @@ Anywhere = Any
 
 def on_host(values: Anywhere) -> Array:
     return values if isinstance(values, np.ndarray) else values.cpu().numpy()
+
+
+def named(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}.{key}": array for key, array in tensors.items()}
+
+
+def part(tensors: Tensors, prefix: str) -> Tensors:
+    """The opposite of `named`."""
+    return {key.partition(".")[2]: array for key, array in tensors.items() if key.startswith(f"{prefix}.")}
+
+
+def json_array(value: object) -> Array:
+    return np.frombuffer(json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace"), np.uint8)

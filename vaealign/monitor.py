@@ -1,11 +1,14 @@
 """Following a network's training. Nothing here changes the model: no checkpoint is chosen by its error."""
 
+import json
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from vaealign import metrics
 from vaealign.aligner import Aligner
+from vaealign.arrays import json_array
+from vaealign.checkpoint import Checkpoint
 from vaealign.corpus.corpus import Corpus
 from vaealign.formats.bitext import Pairs
 from vaealign.labelled import GoldSource, Labelled
@@ -31,6 +34,14 @@ class Monitor:
     aligner: Aligner  # of the model in training
     dev: DevSet | None
     write: Callable[[Record], None] | None
+    records: list[Record] = field(default_factory=list)
+
+    def follow(self, checkpoint: Checkpoint) -> None:
+        """So that a resumed training's log is whole."""
+        for stored in checkpoint.restored("log").values():
+            for record in json.loads(stored.tobytes()):
+                self._keep(record)
+        checkpoint.keep("log", lambda: {"records": json_array(self.records)})
 
     def __call__(self, record: Record, checking: bool) -> None:
         notes = []
@@ -45,5 +56,9 @@ class Monitor:
             notes.append(f"dev AER {record['dev_aer']:.2%}")
         if notes:
             log.info("step %s: %s", f"{record['step']:,}", "; ".join(notes))
+        self._keep(record)
+
+    def _keep(self, record: Record) -> None:
+        self.records.append(record)
         if self.write:
             self.write(record)

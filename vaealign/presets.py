@@ -47,7 +47,7 @@ _CLASSIC_SETTINGS = ("tension", "null_probability", "max_jump")
 # The type of each of the other settings that users can change.
 SETTINGS = {
     field.name: type(field.default) for field in fields(VaeSettings) if field.name not in (*SWITCHES, *_FIXED)
-} | {"tension": float}
+} | {"tension": float, "table_entries": int}
 _INPUTS = (
     "dictionary",
     "mono_source",
@@ -85,6 +85,10 @@ def choose_preset(name: str, options: Mapping[str, Any]) -> Preset:
             option = f"--set {key}" if key in SETTINGS else f"--{key.replace('_', '-')}"
             raise UsageError(f"{option} cannot apply to the {name} preset: {reason}")
 
+    if not preset.counts:
+        refuse(["table_entries"], "it has no count stage")
+    elif "table_entries" in given:
+        preset = replace(preset, counts=replace(preset.counts, table_entries=given.pop("table_entries")))
     if preset.vae:
         refuse(["tension"], "it is for ibm1 and hmm")
         if not preset.counts:
@@ -96,7 +100,7 @@ def choose_preset(name: str, options: Mapping[str, Any]) -> Preset:
     given.pop("dictionary", None)
     refuse((key for key in given if key not in (*_CLASSIC_SETTINGS, "epochs")), "it trains no network")
     if not preset.counts.apart:
-        refuse(given, "its count stage is fixed")
+        refuse(given, "the rest of its count stage is fixed")
     return Preset(_changed_counts(preset.counts, given, refuse))
 
 

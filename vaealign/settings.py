@@ -74,6 +74,7 @@ class CountSettings:
     ibm1_cuts: tuple[float, ...] = (0.02, 0.04)
     hmm_cuts: tuple[float, ...] = (0.01, 0.01)
     sample_cells: int = 100_000_000  # all passes but the last see about this many word pairs at most
+    table_entries: int = _between(4_000_000, 1000, 10**9)  # a table is pruned to this many word pairs
     prefixes: tuple[int, ...] = (2, 4)  # back-off levels, coarsest first; whole words follow
     backoff: float = 16.0  # pseudo-counts given to the coarser level
     discount: float = 1.0  # a count n is worth n * n / (n + discount)

@@ -11,7 +11,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -19,11 +18,12 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from vaealign import __version__
-from vaealign.arrays import Tensors
+from vaealign.arrays import Tensors, named, part
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.model import CountModel
 from vaealign.errors import UsageError, VaealignError
-from vaealign.formats.output import replacing
+from vaealign.formats.locks import held
+from vaealign.formats.output import replacing, writing
 from vaealign.formats.text import PathLike
 from vaealign.loglinear.decoder import LogLinear
 from vaealign.model import Model, Origin
@@ -31,9 +31,10 @@ from vaealign.settings import CountSettings, VaeSettings
 
 Result = TypeVar("Result")
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "vaealign.json"
 
+_LOCK = ".vaealign.lock"  # there only while a model is being saved
 _OPENING = b'{"format_version": '  # of a model in one file
 _WEIGHTS = re.compile(r"vaealign-[0-9a-f]{16}\.safetensors")
 _DAMAGE = (
@@ -74,7 +75,7 @@ def _packed(model: Model) -> tuple[dict[str, Any], bytes]:
             parts[name], stages[name] = stage.tensors(), asdict(stage.settings)
     if model.loglinear:
         parts["loglinear"], stages["loglinear"] = model.loglinear.tensors(), model.loglinear.manifest()
-    tensors = {f"{part}.{key}": array for part, arrays in parts.items() for key, array in arrays.items()}
+    tensors = {key: array for name, arrays in parts.items() for key, array in named(name, arrays).items()}
     weights = safetensors.numpy.save(tensors)
     checksum = _checksum(stages, weights)
     return {
@@ -95,20 +96,28 @@ def save_as_file(model: Model, stream: BinaryIO) -> None:
     stream.writelines([json.dumps(manifest).encode(), b"\n", weights])
 
 
-def save(model: Model, folder: PathLike, force: bool = False) -> None:
-    if not (force or model.tuned_on_gold):
-        check_untuned(folder)
+def save(model: Model, folder: PathLike, force: bool = False, replaced: str | None = None) -> None:
+    """`replaced` is the `identity` that the folder must still have, for a change to its own model."""
     (manifest, weights), path = _packed(model), Path(folder)
-    path.mkdir(parents=True, exist_ok=True)
-    candidates = {_current_weights(path), str(manifest["weights"])}
-    try:
-        with replacing(path / str(manifest["weights"])) as stream:
-            stream.write(weights)
-        with replacing(path / MANIFEST) as stream:
-            stream.write(json.dumps(manifest, indent=2).encode() + b"\n")
-    finally:
-        for unused in filter(None, candidates - {_current_weights(path)}):
-            (path / unused).unlink(missing_ok=True)
+    name = str(manifest["weights"])
+    with writing(folder):
+        path.mkdir(parents=True, exist_ok=True)
+    with writing(folder), held(path / _LOCK):
+        if replaced is not None and identity(path) != replaced:
+            raise VaealignError(f"another run has replaced the model in {folder} meanwhile; tune it again")
+        if not (force or model.tuned_on_gold):
+            check_untuned(folder)
+        try:
+            with replacing(path / name) as stream:
+                stream.write(weights)
+            with replacing(path / MANIFEST) as stream:
+                stream.write(json.dumps(manifest, indent=2).encode() + b"\n")
+        finally:
+            saved = identity(path) == name
+            # A run that was killed may have left weights that no manifest names.
+            for other in filter(_WEIGHTS.fullmatch, os.listdir(path)):
+                if (other == name) != saved:
+                    (path / other).unlink()
 
 
 def load(folder: PathLike) -> Model:
@@ -121,7 +130,7 @@ def describe(folder: PathLike) -> dict[str, Any]:
     def facts(manifest: dict[str, Any], tensors: Tensors) -> dict[str, Any]:
         found = {key: manifest[key] for key in ("preset", "seed", "written_by", "format_version", "stages")}
         for side in ("source", "target"):
-            words = Vocabulary.from_tensors(_part(tensors, side))
+            words = Vocabulary.from_tensors(part(tensors, side))
             commonest = [words.words[word] for word in words.commonest(8)]
             found[side] = {"words": len(words), "tokens": int(words.counts.sum()), "commonest": commonest}
         return found | {
@@ -164,6 +173,8 @@ def _read(folder: PathLike, use: Callable[[dict[str, Any], Tensors], Result]) ->
         tensors = safetensors.numpy.load(weights)
         return use(manifest, _from_format_1(manifest, tensors) if version == 1 else tensors)
     except (FileNotFoundError, *_DAMAGE) as error:
+        if isinstance(error, FileNotFoundError) and (path / MANIFEST).read_bytes() != text:
+            return _read(folder, use)  # a training has just replaced it
         cause = f"{MANIFEST}: {error}" if isinstance(error, json.JSONDecodeError) else str(error)
         cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
         raise VaealignError(
@@ -181,27 +192,23 @@ def _from_format_1(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
     }
 
 
-def _part(tensors: Tensors, name: str) -> Tensors:
-    return {key.partition(".")[2]: array for key, array in tensors.items() if key.startswith(f"{name}.")}
-
-
 def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
-    part = partial(_part, tensors)
-
     def settings(stage: str) -> dict[str, Any]:
         items = manifest["stages"][stage].items()
         return {key: tuple(value) if isinstance(value, list) else value for key, value in items}
 
-    source, target = (Vocabulary.from_tensors(part(side)) for side in ("source", "target"))
+    source, target = (Vocabulary.from_tensors(part(tensors, side)) for side in ("source", "target"))
     counts = vae = loglinear = None
     if "vae" in manifest["stages"]:
         from vaealign.vae.model import VaeModel
 
-        vae = VaeModel.from_tensors(VaeSettings(**settings("vae")), part("vae"))
+        vae = VaeModel.from_tensors(VaeSettings(**settings("vae")), part(tensors, "vae"))
     if vae is None or vae.settings.taught:
-        counts = CountModel.from_tensors(CountSettings(**settings("counts")), source, target, part("counts"))
+        counts = CountModel.from_tensors(
+            CountSettings(**settings("counts")), source, target, part(tensors, "counts")
+        )
     if "loglinear" in manifest["stages"]:
-        loglinear = LogLinear.from_stored(manifest["stages"]["loglinear"], part("loglinear"))
+        loglinear = LogLinear.from_stored(manifest["stages"]["loglinear"], part(tensors, "loglinear"))
     origin = Origin(**manifest["corpus"])
     return Model(manifest["preset"], manifest["seed"], origin, source, target, counts, vae, loglinear)
 
@@ -223,8 +230,9 @@ def _weights_name(manifest: dict[str, Any]) -> str:
     return str(manifest["weights"])
 
 
-def _current_weights(folder: Path) -> str | None:
+def identity(folder: PathLike) -> str | None:
+    """The name of the folder's current weights, which any other model would change."""
     try:
-        return _weights_name(json.loads((folder / MANIFEST).read_bytes()))
+        return _weights_name(json.loads(Path(folder, MANIFEST).read_bytes()))
     except (OSError, *_DAMAGE):
         return None

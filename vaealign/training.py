@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from typing import Any
 
 from vaealign.aligner import Aligner
+from vaealign.checkpoint import Checkpoint
 from vaealign.corpus.corpus import Corpus, as_corpus
 from vaealign.corpus.swaps import SwapWatch
-from vaealign.counts.training import train_counts
+from vaealign.counts.training import CountTrainer
 from vaealign.devices import choose_device
-from vaealign.errors import VaealignError
+from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.bitext import OneSide, Pairs, Sentence
 from vaealign.formats.glossary import Glossary
 from vaealign.formats.text import PathLike
@@ -34,6 +36,8 @@ def train(
     mono_target: Monolingual | None = None,
     dev: tuple[Pairs | Corpus, GoldSource] | DevSet | None = None,
     log: Callable[[Record], None] | None = None,
+    checkpoint: PathLike | None = None,
+    resume: bool = False,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     device: str = "auto",
@@ -45,8 +49,9 @@ def train(
 
     `settings` change the preset's, such as `steps=1000` or `share=True`. `dictionary` is a glossary's path
     or its pairs, and monolingual text is a path or sentences. `log` is called with each record of the
-    training log, and `dev`, a text and its gold, adds the error rate to some of them. `threads` defaults to
-    one for each core.
+    training log, and `dev`, a text and its gold, adds the error rate to some of them. `checkpoint` is
+    a folder in which to keep the unfinished work, and `resume` goes on from it. `threads` defaults to one
+    for each core.
     """
     inputs = {
         "dictionary": dictionary,
@@ -56,7 +61,8 @@ def train(
         "log": log,
     }
     stages, threads = choose_preset(preset, settings | inputs), thread_count(threads)
-    device = choose_device(device, stages.vae is not None)
+    if resume and checkpoint is None:
+        raise UsageError("resume needs the folder of the checkpoint")
     dev_set = dev if dev is None or isinstance(dev, DevSet) else DevSet(*dev)
     if isinstance(dictionary, str | os.PathLike):
         dictionary = Glossary(bitext=dictionary)
@@ -76,20 +82,35 @@ def train(
     ]
     if dev_set:
         SwapWatch(corpus.sides).add(dev_set.text.sides).check(dev_set.name, "give the dev set's source first")
-    counts = None
+    model = Model(preset, seed, Origin.of(corpus, glossary), *languages, None, None)
+    model.move(choose_device(device, stages.vae is not None))
+    others = [extra and extra.fingerprint for extra in (glossary, *monolingual)]
+    job = {
+        "text": [model.origin.fingerprint, *others],
+        "preset": preset,
+        "settings": asdict(stages),
+        "seed": seed,
+    }
+    saver = Checkpoint(checkpoint, job, team)
+    if resume:
+        saver.resume()
     if stages.counts:
-        counts = train_counts(corpus, glossary, languages, stages.counts, threads, progress, team)
-    model = Model(preset, seed, Origin.of(corpus, glossary), *languages, counts, None, device=device)
+        model.counts = CountTrainer(
+            corpus, glossary, languages, stages.counts, threads, progress, team, saver
+        ).run()
     if stages.vae:
         from vaealign.vae.training import Trainer
 
-        teacher = counts.scorer(corpus.source, corpus.target) if counts else None
-        trainer = Trainer(corpus, monolingual, teacher, stages.vae, seed, device, team)
+        teacher = model.counts.scorer(corpus.source, corpus.target) if model.counts else None
+        trainer = Trainer(corpus, monolingual, teacher, stages.vae, seed, model.device, team)
         model.vae = trainer.model
         monitor = Monitor(Aligner(model, threads), dev_set, log)
-        trainer.run(threads, progress, monitor if team.leads and (dev_set or log or not teacher) else None)
+        monitor.follow(saver)
+        trainer.run(
+            threads, progress, monitor if team.leads and (dev_set or log or not teacher) else None, saver
+        )
     aligner = Aligner(model, threads, progress, team)
-    aligner.warned |= warned
+    aligner.warned, aligner.checkpoint = warned, checkpoint
     return aligner
 
 

@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from tests.cli.test_faults import DOOMED, files
 from tests.conftest import EXAMPLE_GOLD, EXAMPLE_SIDES, PAIRS
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
@@ -96,3 +97,11 @@ def test_a_process_that_dies_stops_the_job_and_the_old_model_stays(cli, fast, vi
             member.communicate()
     assert members[1 - victim].returncode == 1 and "another process of this job has stopped" in message
     assert cli("align") == before
+
+
+def test_a_killed_job_resumes(cli):
+    train = [*TRAIN, "--steps", 4]
+    assert two(cli, *train, "-m", "unbroken").returncode == 0
+    killed = two(cli, 9, "after", "checkpoint", 2, *train, program=[cli.write("doomed.py", DOOMED)])
+    assert killed.returncode and "resuming from" in two(cli, *train, "--resume").stderr
+    assert files(cli.folder / "vaealign.model") == files(cli.folder / "unbroken")

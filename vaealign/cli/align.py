@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -71,9 +71,14 @@ def align(
         if team.size > 1:
             options.refuse("cannot apply under torchrun", line_buffered=line_buffered)
             torchrun.check_files(team, *text.paths(aligner))
+        bare = kind == "pharaoh" and moses is None
+
+        def results() -> Iterator[Any]:
+            for corpus in text.parts(aligner, swap, keep_text=not bare):
+                yield from (aligner.stream if bare else aligner.details)(corpus, decoding, swap=swap)
+
         if not team.leads:
-            results = aligner.stream if kind == "pharaoh" and moses is None else aligner.details
-            list(results(text.read(aligner, swap, results != aligner.stream), decoding, swap=swap))
+            list(results())  # they all go to the leader
         elif line_buffered and text.files:
             pairs = aligner.answer(
                 text.files, decoding, swap=swap, skip_long=text.skip_long, subwords=text.subwords
@@ -87,20 +92,17 @@ def align(
             paths = [Path(moses, name) for name in names]
             for path in paths:
                 options.refuse_overwriting({"--moses": str(path)}, *text.paths(aligner))
-            _write_moses(paths, lambda: aligner.details(text.read(aligner, swap, True), decoding, swap=swap))
+            _write_moses(paths, results())
         else:
             options.refuse_overwriting({"-o": output}, *text.paths(aligner))
             with open_output(output) as stream:
-                corpus = text.read(aligner, swap, keep_text=kind != "pharaoh")
-                if kind == "pharaoh":
-                    write_links(aligner.stream(corpus, decoding, swap=swap), stream)
+                if bare:
+                    write_links(results(), stream)
                 else:
-                    write_pairs(
-                        aligner.details(corpus, decoding, swap=swap), stream, kind, decoding.direction
-                    )
+                    write_pairs(results(), stream, kind, decoding.direction)
 
 
-def _write_moses(paths: list[Path], align: Callable[[], Iterable[Aligned]]) -> None:
+def _write_moses(paths: list[Path], pairs: Iterable[Aligned]) -> None:
     """No file is replaced until all three are written."""
     from vaealign.lexicon import Lexicon
 
@@ -109,7 +111,7 @@ def _write_moses(paths: list[Path], align: Callable[[], Iterable[Aligned]]) -> N
     with ExitStack() as stack:
         (links, *tables), lexicon = [stack.enter_context(open_output(path)) for path in paths], Lexicon()
         with writing(paths[0].parent):
-            for pair in align():
+            for pair in pairs:
                 links.write(format_links(pair.links) + "\n")
                 lexicon.add(pair.source, pair.target, pair.links)
             links.flush()

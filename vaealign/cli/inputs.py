@@ -51,10 +51,7 @@ class TextOptions:
     ) -> "Corpus":
         origin = aligner.model.origin
         if self.files:
-            return vaealign.Corpus(
-                self.files, skip_long=self.skip_long, subwords=self.subwords or origin.subwords,
-                keep_text=keep_text, threads=aligner.threads, progress=aligner.progress,
-            )  # fmt: skip
+            return vaealign.Corpus(self.files, progress=aligner.progress, **self._reading(aligner, keep_text))
         if (
             swap
             or (self.skip_long and not origin.skip_long)
@@ -66,6 +63,22 @@ class TextOptions:
         if origin.paths:
             log.info("%s the training corpus, %s", verb, " and ".join(origin.paths))
         return aligner.training_corpus(subwords=self.subwords, keep_text=keep_text)
+
+    def parts(self, aligner: "Aligner", swap: bool | None, keep_text: bool) -> Iterator["Corpus"]:
+        """Like `read`, but a pipe comes a part at a time."""
+        from vaealign.corpus.corpus import in_parts
+
+        text = self.files or self.read(aligner, swap, keep_text)
+        return in_parts(text, aligner.progress, **self._reading(aligner, keep_text))
+
+    def _reading(self, aligner: "Aligner", keep_text: bool) -> dict[str, Any]:
+        subwords = self.subwords or aligner.model.origin.subwords
+        return {
+            "skip_long": self.skip_long,
+            "subwords": subwords,
+            "keep_text": keep_text,
+            "threads": aligner.threads,
+        }
 
     def for_links(self, swap: bool | None, decoding: Decoding) -> Files:
         """The text of links that are given and not made, for which no model is read."""

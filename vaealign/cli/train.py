@@ -57,6 +57,10 @@ logger = logging.getLogger(__name__)
     metavar="FILE",
     help="Draw those terms, as PNG, SVG or PDF. It needs matplotlib.",
 )
+@click.option(
+    "--resume", is_flag=True,
+    help="Go on from the checkpoint that an interrupted training left in the folder, if there is one.",
+)  # fmt: skip
 @click.option("--force", is_flag=True, help="Replace the model in the folder even if it is tuned on gold.")
 @options.seed("For the network; the count stage needs none.")
 @options.machine
@@ -65,8 +69,8 @@ def train(
     source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool,
     subwords: str | None, preset: str, output: str | None, dictionary: str | None, mono_source: str | None,
     mono_target: str | None, settings: dict[str, Any], dev: tuple[str, str, str] | None, log: str | None,
-    plot: str | None, force: bool, seed: int, threads: int | None, device: str, encoding: str,
-    **switched: Any,
+    plot: str | None, resume: bool, force: bool, seed: int, threads: int | None, device: str,
+    encoding: str, **switched: Any,
 ) -> None:  # fmt: skip
     """Train a model on parallel text, given by -s and -t, or by -i.
 
@@ -76,7 +80,7 @@ def train(
     files, settings = Files(source, target, bitext, encoding), settings | switched
     mono = {"mono_source": mono_source, "mono_target": mono_target}
     named = mono | {"dictionary": dictionary, "dev": dev, "log": log, "plot": plot}
-    stages = choose_preset(preset, settings | named)
+    choose_preset(preset, settings | named)
     inputs = [*files.paths, *filter(None, [dictionary, *mono.values()]), *(dev or ())]
     check_one_stdin(*inputs)
     options.refuse_overwriting({"-o": output, "--log": log, "--plot": plot}, *inputs)
@@ -94,7 +98,7 @@ def train(
 
     with torchrun.joined() as team, ProgressDisplay() as progress, ExitStack() as later:
         torchrun.check_files(team, *inputs)
-        choose_device(device, stages.vae is not None)
+        choose_device(device, has_network=False)  # so that a missing GPU is named before the text is read
         if team.leads:
             check_writable(model)
             if not force:
@@ -120,6 +124,7 @@ def train(
                     settings[name] = None if path is None else read(OneSide(bitext=path, encoding=encoding))
                 aligner = vaealign.train(
                     corpus, preset, dev=dev_set, log=keep if log or plot else None, seed=seed,
+                    checkpoint=model, resume=resume,
                     threads=threads, device=device, progress=progress, team=team, **settings,
                 )  # fmt: skip
                 aligner.save(model, force=force)

@@ -74,10 +74,11 @@ def tune(
             raise UsageError("--gold needs its text: give -s and -t, or -i")
         check_one_stdin(gold_path, *text.files.paths)
         text.subwords = text.subwords or "none"  # gold is for the tokens as given
-    from vaealign.store import check_writable
+    from vaealign.store import check_writable, identity, save
     from vaealign.tuning import check_replaceable
 
     with ProgressDisplay() as progress:
+        before = identity(model)
         aligner = vaealign.load(model, threads=threads, device=device, progress=progress)
         check_writable(model)
         check_replaceable(aligner, force or gold_path is not None)
@@ -86,14 +87,14 @@ def tune(
             tuned = vaealign.tune(
                 aligner, corpus, recipe or DEFAULT_RECIPE, force=force, swap=swap, seed=seed, **settings
             )
-            tuned.save(model, force=force)
+            save(tuned.model, model, force, before)
             log.info("saved the tuned decoder in %s; align --decoder loglinear uses it", model)
             return
         tuned, estimate = vaealign.tune_on_gold(
             aligner, corpus, gold_path, one_based=base, swap=swap, seed=seed
         )
         if estimate.kept:
-            tuned.save(model)
+            save(tuned.model, model, replaced=before)
     _report(estimate, model, as_json)
 
 

@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from vaealign.corpus.spool import Spool
 from vaealign.corpus.tokenize import Tokens, tokenize
 from vaealign.corpus.vocabulary import Vocabulary, VocabularyBuilder
 from vaealign.errors import UsageError, VaealignError
-from vaealign.formats.bitext import Files, Pairs, read_pairs, text_name
+from vaealign.formats.bitext import Excerpt, Files, Pairs, excerpts, may_be_endless, read_pairs, text_name
 from vaealign.formats.pieces import join_pieces
 from vaealign.formats.text import SPACES
 from vaealign.progress import Progress, silent
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 # Pairs are sorted by length within a window. Its size is fixed so that sums always run in one order.
 WINDOW_PAIRS = 8192
+PART_LINES = 8 * WINDOW_PAIRS
 BLOCK_CHARACTERS = 1 << 21
 _KEPT_PAIRS, _APART = 256, b"\xff"  # no UTF-8 has that byte
 
@@ -50,6 +52,7 @@ class Corpus:
         progress: Progress = silent,
     ) -> None:
         self.files = pairs if isinstance(pairs, Files) else None
+        self.first_line = pairs.first if isinstance(pairs, Excerpt) else 0
         check_choice("--subwords", subwords or "none", SUBWORDS)
         self.name = text_name(pairs)
         self.skip_long, self.subwords = skip_long, None if subwords == "none" else subwords
@@ -102,7 +105,7 @@ class Corpus:
             digest.update(column.data)
         lines, source, target = columns[0], Ragged(*columns[1:3]), Ragged(*columns[3:])
         self.cells += int(source.lengths.astype(np.int64) @ target.lengths)
-        self._lengths.add(lines, source.lengths, target.lengths)
+        self._lengths.add(lines + self.first_line, source.lengths, target.lengths)
         groups = list(group_by_length(source.lengths, target.lengths))
         self.windows.append(range(len(self._batches), len(self._batches) + len(groups)))
         for rows in groups:
@@ -179,6 +182,17 @@ def as_corpus(
     if isinstance(text, Corpus):
         return text
     return Corpus(text, subwords=subwords, keep_text=keep_text, threads=threads, progress=progress)
+
+
+def in_parts(text: Pairs | Corpus, progress: Progress, **options: Any) -> Iterator[Corpus]:
+    """The whole text, so that it is all checked first; but what may have no end comes a part at a time."""
+    if isinstance(text, Corpus):
+        yield text
+    elif may_be_endless(text):
+        for excerpt in excerpts(text, PART_LINES, options.get("skip_long", False)):
+            yield Corpus(excerpt, **options)
+    else:
+        yield Corpus(text, progress=progress, **options)
 
 
 def _kept(pairs: Iterator[tuple[str, str]], spool: Spool) -> Iterator[tuple[str, str]]:

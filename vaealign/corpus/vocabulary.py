@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from vaealign.arrays import Array, Ints, Tensors
+from vaealign.arrays import Array, Ints, Tensors, json_array
 from vaealign.corpus.tokenize import Tokens
 
 
@@ -27,8 +27,7 @@ class Vocabulary:
         return len(self.words)
 
     def tensors(self) -> Tensors:
-        words = json.dumps(self.words, ensure_ascii=False).encode()
-        return {"words": np.frombuffer(words, np.uint8), "counts": self.counts}
+        return {"words": json_array(self.words), "counts": self.counts}
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> "Vocabulary":

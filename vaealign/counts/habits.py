@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vaealign.arrays import Array, Floats, Ints
+from vaealign.arrays import Array, Floats, Ints, Tensors
 from vaealign.corpus.batches import Sentences
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.tally import add_rows
@@ -64,6 +64,12 @@ class HabitCounter:
         add_rows(self._usage, observed.words, observed.usage)
         if observed.jumps is not None:
             add_rows(self._jumps, self._previous.jump_rows.take(observed.words), observed.jumps)
+
+    def state(self) -> Tensors:
+        return {"usage": self._usage, "jumps": self._jumps}
+
+    def restore(self, state: Tensors) -> None:
+        self._usage, self._jumps = state["usage"].copy(), state["jumps"].copy()
 
     def habits(self, team: Team) -> Habits:
         usage, counted = (np.sum(parts, 0) for parts in zip(*team.exchange((self._usage, self._jumps))))

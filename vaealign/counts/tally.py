@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vaealign.arrays import Array, Floats, Ints
+from vaealign.arrays import Array, Floats, Ints, Tensors
 from vaealign.compiled.jit import kernel
 from vaealign.team import Team
 
@@ -36,27 +36,55 @@ def merged(parts: list[Entries], sources: int, targets: int) -> Entries:
     return Entries(source, target, count)
 
 
-class Tally:
-    """A running sum of entries, in memory proportional to the distinct ones."""
+def pruned(entries: Entries, budget: int) -> Entries:
+    """At most `budget` of them: those that are the largest share of their rarer word's counts.
 
-    def __init__(self, sources: int, targets: int) -> None:
-        self._shape = sources, targets
+    A word that is seen once keeps its best translation before a common word keeps its hundredth.
+    """
+    if len(entries.value) <= budget:
+        return entries
+    source, target = (np.bincount(ids, entries.value).astype(np.float32).take(ids) for ids in entries[:2])
+    worth = entries.value / np.sqrt(np.minimum(source, target, out=source) + 1)
+    least = np.partition(worth, -budget)[-budget]
+    kept = worth > least
+    kept[np.flatnonzero(worth == least)[: budget - np.count_nonzero(kept)]] = True
+    return Entries(*(column[kept] for column in entries))
+
+
+class Tally:
+    """A running sum of entries, in memory proportional to the distinct ones or to the budget."""
+
+    def __init__(self, sources: int, targets: int, budget: int) -> None:
+        self._shape, self._budget = (sources, targets), budget
         self._parts, self._pending = [NO_ENTRIES], 0
 
     def add(self, entries: Entries) -> None:
         self._parts.append(entries)
         self._pending += len(entries.value)
-        if self._pending > max(_LEAST_MERGE, len(self._parts[0].value)):
+        if self._pending > max(_LEAST_MERGE, len(self._parts[0].value) // 2):
             self.total()
 
     def total(self) -> Entries:
         self._parts, self._pending = [merged(self._parts, *self._shape)], 0
+        self._parts = [pruned(self._parts[0], self._budget)]
         return self._parts[0]
 
     def team_total(self, team: Team) -> Entries:
         """The same for every member."""
         self._parts = team.exchange(self.total())
         return self.total() if team.size > 1 else self._parts[0]
+
+    def state(self) -> Tensors:
+        """Nothing is merged for it, as that would change the order of the sums."""
+        columns = Entries(*map(np.concatenate, zip(*self._parts)))
+        return columns._asdict() | {"pending": np.array([self._pending])}
+
+    def restore(self, state: Tensors) -> None:
+        self._pending = state["pending"].item()
+        summed = len(state["value"]) - self._pending
+        self._parts = [
+            Entries(*columns) for columns in zip(*(np.split(state[f], [summed]) for f in Entries._fields))
+        ]
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.text import (
@@ -9,6 +10,7 @@ from vaealign.formats.text import (
     PathLike,
     check_one_stdin,
     display_name,
+    is_stream,
     read_lines,
     split_tokens,
     zip_lines,
@@ -58,6 +60,33 @@ class OneSide(Files):
         return ((line, line) for line in read_lines(self.paths[0], self.encoding))
 
 
+@dataclass(frozen=True)
+class Excerpt:
+    """Some lines of a text, which `read_pairs` has checked. They can be read once."""
+
+    name: str
+    first: int  # the number of lines before them
+    pairs: Iterator[tuple[str, str]]
+
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return self.pairs
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def excerpts(pairs: Pairs, size: int, skip_long: bool) -> Iterator[Excerpt]:
+    """Each must be read to its end before the next is asked for."""
+    lines = read_pairs(pairs, skip_long)
+    for number, opening in enumerate(lines):
+        yield Excerpt(text_name(pairs), number * size, chain([opening], islice(lines, size - 1)))
+
+
+def may_be_endless(pairs: Pairs) -> bool:
+    """As a pipe or a generator may."""
+    return any(map(is_stream, pairs.paths)) if isinstance(pairs, Files) else isinstance(pairs, Iterator)
+
+
 def _split_columns(lines: Iterable[str], name: str) -> Iterator[tuple[str, str]]:
     separator = None
     for number, line in enumerate(lines, 1):
@@ -77,7 +106,7 @@ def _split_columns(lines: Iterable[str], name: str) -> Iterator[tuple[str, str]]
 
 def read_pairs(pairs: Pairs, skip_long: bool = False) -> Iterator[tuple[str, str]]:
     """Each pair as two lines of text within the limits. A skipped pair comes out empty."""
-    for number, pair in enumerate(pairs if isinstance(pairs, Files) else _as_lines(pairs), 1):
+    for number, pair in enumerate(pairs if isinstance(pairs, Files | Excerpt) else _as_lines(pairs), 1):
         # Most lines are too short to hold that many tokens.
         if len(pair[0]) + len(pair[1]) > 2 * MAX_TOKENS:
             for side, line in enumerate(pair):
@@ -93,7 +122,7 @@ def read_pairs(pairs: Pairs, skip_long: bool = False) -> Iterator[tuple[str, str
 
 
 def text_name(pairs: Pairs) -> str:
-    return str(pairs) if isinstance(pairs, Files) else "the text"
+    return str(pairs) if isinstance(pairs, Files | Excerpt) else "the text"
 
 
 def token_counts(pairs: Iterable[tuple[str, str]]) -> list[tuple[int, int]]:

@@ -12,9 +12,11 @@ from typing import BinaryIO, TextIO
 from xopen import xopen
 
 from vaealign.errors import VaealignError
+from vaealign.formats.locks import held, remove_abandoned
 from vaealign.formats.text import PathLike
 
 _COMPRESSIONS = ("gz", "xz", "bz2", "zst")
+_PARTIAL = ".vaealign-{}.partial"
 _DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
@@ -37,18 +39,21 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             yield stream
         return
     final = Path(os.path.realpath(path))
-    partial = final.with_name(f".vaealign-{os.urandom(6).hex()}.partial")
+    partial = final.with_name(_PARTIAL.format(os.urandom(6).hex()))
     with writing(path):
-        try:
-            with open(partial, "xb") as stream:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(final, partial)
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
+        remove_leftovers(final.parent)
+        with held(partial) as stream:
+            with suppress(FileNotFoundError):
+                shutil.copymode(final, partial)
+            with open(stream.fileno(), "wb", closefd=False) as own:  # the caller may close it
+                yield own
+            os.fsync(stream.fileno())
             partial.replace(final)
-        finally:
-            partial.unlink(missing_ok=True)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """The partial files of runs that were killed."""
+    remove_abandoned(folder, _PARTIAL.format("[0-9a-f]" * 12))
 
 
 @contextmanager

@@ -1,7 +1,10 @@
 """Adam. torch.optim would import torch's compiler, which costs a second and up to 150 MB."""
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from vaealign.arrays import Tensors, on_host
 
 _MEAN_DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
 
@@ -14,6 +17,21 @@ class Adam:
         self._means: dict[Tensor, Tensor] = {}
         self._visits: dict[Tensor, Tensor] = {}  # the step that last used each row
         self._steps: dict[Tensor, int] = {}
+        self._tables = {"squares": self._squares, "means": self._means, "visits": self._visits}
+
+    def state(self, weight: Tensor) -> Tensors:
+        """Empty until the weight's first step."""
+        if weight not in self._steps:
+            return {}
+        found = {name: on_host(table[weight]) for name, table in self._tables.items() if weight in table}
+        return found | {"steps": np.array([self._steps[weight]])}
+
+    def restore(self, weight: Tensor, state: Tensors) -> None:
+        for name, array in state.items():
+            if name == "steps":
+                self._steps[weight] = array.item()
+            else:
+                self._tables[name][weight] = torch.tensor(array).to(weight.device)
 
     @torch.no_grad()
     def step(self, weight: Tensor, gradient: Tensor, rate: float) -> None:

@@ -1,8 +1,11 @@
 """One direction's work in a training step."""
 
+import json
+
 import torch
 from torch import Tensor, nn
 
+from vaealign.arrays import Tensors, json_array, named, on_host, part
 from vaealign.errors import VaealignError
 from vaealign.vae.adam import Adam
 from vaealign.vae.lessons import Lesson
@@ -22,7 +25,7 @@ class Learner:
         self.objective, self._settings = objective, objective.settings
         self._own: list[Tensor] = list(objective.encoder.parameters())
         self._tables = {
-            part.weight for part in objective.encoder.children() if isinstance(part, nn.EmbeddingBag)
+            layer.weight for layer in objective.encoder.children() if isinstance(layer, nn.EmbeddingBag)
         }
         self._optimiser = Adam()
         self.meter = Meter()
@@ -54,7 +57,7 @@ class Learner:
         """`parts` are both directions' gradients, which meet in a shared decoder."""
         totals: Gradients = {}
         for weight in self._own:
-            if found := [part[weight] for part in parts if weight in part]:
+            if found := [each[weight] for each in parts if weight in each]:
                 total = sum(found[1:], found[0])
                 totals[weight] = total.coalesce() if total.is_sparse else total
         values = [total.values() if total.is_sparse else total for total in totals.values()]
@@ -65,3 +68,17 @@ class Learner:
         for weight, total in totals.items():
             factor = self._settings.table_rate if weight in self._tables else 1
             self._optimiser.step(weight, total * clipping, rate * factor)
+
+    def state(self) -> Tensors:
+        state = {"noise": self.objective.noise.get_state().numpy(), "meter": json_array(self.meter.state())}
+        for number, weight in enumerate(self._own):
+            state |= named(str(number), self._optimiser.state(weight) | {"weight": on_host(weight.detach())})
+        return state
+
+    def restore(self, state: Tensors) -> None:
+        self.objective.noise.set_state(torch.tensor(state["noise"]))
+        self.meter.restore(json.loads(state["meter"].tobytes()))
+        for number, weight in enumerate(self._own):
+            own = part(state, str(number))
+            weight.detach().copy_(torch.tensor(own.pop("weight")))
+            self._optimiser.restore(weight, own)

@@ -1,6 +1,7 @@
 """What each training step learns from, and how many steps there are."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -52,15 +53,15 @@ class Lessons:
             for text, side in zip(monolingual, units)
         ]
 
-    def __iter__(self) -> Iterator[list[Lesson]]:
-        for batch in map(self._own_part, self.parallel):
-            words = [
-                Spelt.of(sentences, units.bags, self._device) for sentences, units in zip(batch, self._units)
-            ]
+    def after(self, steps: int) -> Iterator[list[Lesson]]:
+        """The earlier ones are drawn all the same, to leave the random state as it was."""
+        drawn = ((self._own_part(batch), self._extra(0), self._extra(1)) for batch in self.parallel)
+        for batch, *extras in islice(drawn, steps, None):
+            words = [Spelt.of(side, units.bags, self._device) for side, units in zip(batch, self._units)]
             taught = self._teacher(Batch(*batch)) if self._teacher else (None, None)
             sizes, lessons = list(map(Size.of, batch, self._units)), []
             for given, generated in ((0, 1), (1, 0)):
-                units, extra = self._units[given], self._extra(given)
+                units, extra = self._units[given], extras[given]
                 spelt = [Spelt.of(sentences, units.bags, self._device) for sentences in extra]
                 measured = [sizes[given], sizes[generated], *(Size.of(clean, units) for clean in extra[:1])]
                 lessons.append(Lesson(words[given], words[generated], taught[given], spelt, measured))

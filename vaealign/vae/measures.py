@@ -46,6 +46,13 @@ class Meter:
                 self._sums[name] += costs[name].detach().double() + likelihood * text.surprisal
                 self._tokens[name] += text.tokens
 
+    def state(self) -> dict[str, tuple[float, int]]:
+        return {name: (float(total), self._tokens[name]) for name, total in self._sums.items()}
+
+    def restore(self, state: dict[str, tuple[float, int]]) -> None:
+        for name, (total, tokens) in state.items():
+            self._sums[name], self._tokens[name] = total, tokens
+
     def flush(self) -> dict[str, float]:
         """Since the last call."""
         return {name: float(self._sums.pop(name)) / self._tokens.pop(name) for name in list(self._sums)}

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
+from vaealign.arrays import Tensors, named, part
+from vaealign.checkpoint import Checkpoint
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.units import Units, learn_inventory
 from vaealign.corpus.vocabulary import Vocabulary
@@ -44,18 +46,27 @@ class Trainer:
         trust = corpus.tokens / (corpus.tokens + settings.half_trust_tokens) if teacher else 1.0
         self.model, self._team = VaeModel(settings, list(sides), trust), team
         self.model.move(device)
+        self._step = 0  # the last that is done
         self._learners = [_learner(one, other, random, team.rank) for one, other in (sides, sides[::-1])]
         self._lessons = Lessons(corpus, monolingual, self._units, teacher, settings, random, device, team)
 
-    def run(self, threads: int, progress: Progress, watch: Callable[[Record, bool], None] | None) -> None:
+    def run(
+        self,
+        threads: int,
+        progress: Progress,
+        watch: Callable[[Record, bool], None] | None,
+        checkpoint: Checkpoint,
+    ) -> None:
         """`watch` gets up to a hundred records, and is told which ten of them are worth slower measures."""
-        settings, steps, lessons = self.model.settings, self._lessons.steps, iter(self._lessons)
+        self._restore(checkpoint.restored("vae"))
+        checkpoint.keep("vae", self._state)
+        settings, steps, lessons = self.model.settings, self._lessons.steps, self._lessons.after(self._step)
         stage = "VAE" if settings.variational else "network"
         with one_torch_thread(), ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
             kind = DistributedDirections if self._team.size > 1 else Directions
             directions = kind(self._learners, (first, second if threads > 1 else first))
             upcoming = next(lessons)
-            for step in range(1, steps + 1):
+            for step in range(self._step + 1, steps + 1):
                 gradients = directions.start(upcoming, done := step / steps)
                 upcoming = next(lessons)
                 cycle = min(done / _WARM_UP, (1 - done + 1 / steps) / (1 - _WARM_UP), 1)
@@ -65,6 +76,17 @@ class Trainer:
                 if watch and step * _RECORDS % steps < _RECORDS:
                     checking = step * _CHECKS % steps < _CHECKS
                     watch(self._record(step, checking), checking)
+                self._step = step
+                checkpoint.offer()
+
+    def _state(self) -> Tensors:
+        forward, reverse = (learner.state() for learner in self._learners)
+        return {"step": np.array([self._step])} | named("forward", forward) | named("reverse", reverse)
+
+    def _restore(self, state: Tensors) -> None:
+        self._step = state["step"].item() if state else 0
+        for learner, direction in zip(self._learners, ("forward", "reverse") if state else ()):
+            learner.restore(part(state, direction))
 
     def _record(self, step: int, checking: bool) -> Record:
         record: Record = {"step": step, "epoch": step / self._lessons.steps_per_epoch}

@@ -1,0 +1,117 @@
+"""What one pass of EM finds in a batch, and its sums over the batches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vaealign.arrays import Floats, Ints, Tensors, named, part
+from vaealign.corpus.batches import Batch
+from vaealign.corpus.spool import Spool
+from vaealign.counts.habits import HabitCounter, Habits, Observed
+from vaealign.counts.model import NOTHING_HIDDEN, CountModel, CountScorer
+from vaealign.counts.tally import Entries, Tally
+from vaealign.lattice.cpu import posteriors
+from vaealign.team import Team
+
+_LONG = 60  # tokens
+_GLOSSARY_WEIGHT = np.float32(2)  # an entry is worth this many pairs
+
+
+class Pass(NamedTuple):
+    name: str
+    hmm: bool
+    cut: float
+    batches: Sequence[int]
+
+
+class Expected(NamedTuple):
+    tables: list[tuple[Ints, Entries]]  # for each, the counts and their flat indices in the batch
+    observed: tuple[Observed, Observed]
+
+
+def expect(scorer: CountScorer, this: Pass, batch: Batch, hidden: Floats = NOTHING_HIDDEN) -> Expected:
+    forward, reverse = (
+        posteriors(direction, count_jumps=True) for direction in scorer(batch, hidden, this.hmm)
+    )
+    both = forward.links.transpose(0, 2, 1), reverse.links
+    if scorer.model.settings.apart:
+        tables = [_sparse(batch, np.ascontiguousarray(links), this.cut) for links in both]
+    else:
+        tables = [_agreed(batch, np.multiply(*both, out=reverse.links), this)]
+    return Expected(
+        tables, (Observed.of(batch.source, forward, reverse), Observed.of(batch.target, reverse, forward))
+    )
+
+
+def _agreed(batch: Batch, product: Floats, this: Pass) -> tuple[Ints, Entries]:
+    if this.hmm:
+        return _sparse(batch, product, this.cut)
+    # IBM-1's posteriors are flat, the more so in long pairs: it counts their root, and has a lower cut there.
+    cells, entries = _sparse(batch, product, (this.cut * min(1, _LONG / max(product.shape[1:]))) ** 2)
+    return cells, entries._replace(value=np.sqrt(entries.value))
+
+
+def _sparse(batch: Batch, counts: Floats, cut: float) -> tuple[Ints, Entries]:
+    """The counts (batch, source, target) that reach the cut, and their flat indices."""
+    _, height, width = counts.shape
+    cells = np.flatnonzero(counts >= cut).astype(np.int32)
+    rows = cells // width
+    targets = batch.target.ids.take(cells + (rows // height - rows) * width)
+    return cells, Entries(batch.source.ids.take(rows), targets, counts.take(cells))
+
+
+class Counters:
+    def __init__(self, model: CountModel) -> None:
+        sources, targets = (len(side.levels[-1]) for side in model.stems)
+        self._tallies = [Tally(sources, targets, model.settings.table_entries) for _ in model.counts]
+        self._habits = HabitCounter(model.habits[0]), HabitCounter(model.habits[1])
+        self._parts: list[Tally | HabitCounter] = [*self._tallies, *self._habits]
+        self.batches = 0  # how many the team has counted
+
+    def add(self, found: Expected) -> None:
+        for tally, (_, entries) in zip(self._tallies, found.tables):
+            tally.add(entries)
+        for counter, observed in zip(self._habits, found.observed):
+            counter.add(observed)
+
+    def add_terms(self, found: Expected) -> None:
+        """A glossary's terms are aligned as pairs are, but weigh more and say nothing of habits."""
+        for tally, (_, entries) in zip(self._tallies, found.tables):
+            tally.add(entries._replace(value=entries.value * _GLOSSARY_WEIGHT))
+
+    def totals(self, team: Team) -> tuple[tuple[Entries, ...], tuple[Habits, Habits]]:
+        source, target = (counter.habits(team) for counter in self._habits)
+        return tuple(tally.team_total(team) for tally in self._tallies), (source, target)
+
+    def state(self) -> Tensors:
+        state = {"batches": np.array([self.batches])}
+        for number, counter in enumerate(self._parts):
+            state |= named(str(number), counter.state())
+        return state
+
+    def restore(self, state: Tensors) -> None:
+        self.batches = state["batches"].item()
+        for number, counter in enumerate(self._parts):
+            counter.restore(part(state, str(number)))
+
+
+class OwnCounts:
+    """Each pair's counts from one pass, sparse and on disk."""
+
+    def __init__(self) -> None:
+        self._spool = Spool()
+        self._records: dict[int, int] = {}
+
+    def keep(self, index: int, found: Expected) -> None:
+        [(cells, entries)] = found.tables
+        self._records[index] = len(self._spool)
+        self._spool.append(cells, entries.value)
+
+    def matrix(self, index: int, batch: Batch, share: float) -> Floats:
+        if index not in self._records:
+            return NOTHING_HIDDEN
+        cells, counts = self._spool[self._records[index]]
+        matrix = np.zeros((*batch.source.ids.shape, batch.target.ids.shape[1]), np.float32)
+        matrix.put(cells, counts * share)
+        return matrix
