@@ -3,9 +3,8 @@
 from collections import defaultdict
 from pathlib import Path
 from statistics import mean
-from tempfile import TemporaryDirectory
 
-from sets import NINE_SETS, data_parser, header, row, unpack
+from sets import add_sets, data_parser, each_set, header, row, trained
 
 import vaealign
 from vaealign import Decoding, metrics
@@ -34,7 +33,7 @@ def error_rates(folder: Path) -> dict[str, float]:
         vaealign.Corpus(vaealign.Files(folder / f"{split}.src", folder / f"{split}.tgt"))
         for split in ("corpus", "dev")
     )
-    fast, gold = vaealign.train(corpus, "fast"), read_gold(folder / "dev.gold")
+    fast, gold = vaealign.load(trained("fast", folder)), read_gold(folder / "dev.gold")
 
     def error(aligner: vaealign.Aligner, decoder: str = "loglinear") -> float:
         return 100 * metrics.score(aligner.align(dev, Decoding(decoder)), gold).aer
@@ -44,13 +43,11 @@ def error_rates(folder: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    options, table = data_parser(__doc__).parse_args(), defaultdict(list)
-    for name in NINE_SETS:
-        if (options.data / name / "dev.gold").exists():
-            with TemporaryDirectory() as scratch:
-                unpack(options.data, name, options.pairs, Path(scratch))
-                for tuning, rate in error_rates(Path(scratch)).items():
-                    table[tuning].append(rate)
+    arguments, table = add_sets(data_parser(__doc__)), defaultdict(list)
+    arguments.set_defaults(split="dev")
+    for folder in each_set(arguments.parse_args()):
+        for tuning, rate in error_rates(folder).items():
+            table[tuning].append(rate)
     header("tuning", "mean AER")
     for tuning, rates in table.items():
         row(tuning, f"{mean(rates):.2f}")

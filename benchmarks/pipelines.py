@@ -1,4 +1,4 @@
-"""What pipelines depend on: how well pair scores filter, the delay on a pipe, and large files of links."""
+"""What pipelines depend on: how well pair scores filter, and the delay on a pipe."""
 
 import random
 import subprocess
@@ -9,11 +9,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sets import VAEALIGN, header, measure, parser, row, train_and_align, unpack
+from sets import VAEALIGN, header, parser, row, train, unpack
 
 import vaealign
 
-FILTERED, WORDS, LINES = 10_000, 25, 1_000_000
+FILTERED, WORDS = 10_000, 25
 
 
 def filtering(folder: Path, preset: str) -> list[str]:
@@ -47,25 +47,6 @@ def delay(folder: Path, preset: str) -> str:
     return f"{median(delays) * 1000:.2f} ms"
 
 
-def large_jobs(folder: Path, preset: str) -> None:
-    def timed(name: str, *arguments: str) -> None:
-        cost = measure([*VAEALIGN, *arguments], folder)
-        row(name, f"{cost.wall:.1f} s", f"{cost.megabytes:.0f} MB")
-
-    for way in ("forward", "reverse"):
-        measure([*VAEALIGN, "align", "-q", "-m", preset, "--direction", way, "-o", "links"], folder)
-        with (folder / way).open("wb") as stream:
-            stream.writelines(islice(cycle((folder / "links").read_bytes().splitlines(True)), LINES))
-    header("job", "time", "peak memory")
-    timed(f"`symmetrize`, {LINES:,} lines", "symmetrize", "forward", "reverse")
-    timed(
-        f"`atools`, {LINES:,} lines", "atools", "-i", "forward", "-j", "reverse", "-c", "grow-diag-final-and"
-    )
-    timed(f"`score`, {LINES:,} lines", "score", "--gold", "forward", "reverse")
-    for job in ("align", "align --format jsonl", "align --moses model", "lexicon", "show", "info"):
-        timed(f"`{job}`, `{preset}`", *job.split(), "-q", "-m", preset)
-
-
 def main() -> None:
     options = parser(__doc__).parse_args()
     with TemporaryDirectory() as scratch:
@@ -73,8 +54,7 @@ def main() -> None:
         for folder in (czech, french):
             unpack(options.data, folder.name, options.pairs, folder)
         for preset in options.presets:
-            train_and_align(preset, french)
-        large_jobs(french, options.presets[0])  # first, as a child's peak memory starts at its parent's
+            train(preset, french)
         header("preset", "AUC, forward", "AUC, reverse", "AUC, sum", "delay")
         for preset in options.presets:
             row(f"`{preset}`", *filtering(czech, preset), delay(french, preset))

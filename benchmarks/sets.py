@@ -6,10 +6,15 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
+from statistics import mean
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 NINE_SETS = ["en-fr", "en-cs", "en-es", "en-hu", "en-it", "en-ja", "en-ro", "en-ru", "en-zh"]
+LABSE = "sentence-transformers/LaBSE"
 VAEALIGN = [sys.executable, "-m", "vaealign"]
 
 
@@ -36,6 +41,24 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def add_sets(arguments: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    """The options of `each_set`."""
+    arguments.add_argument("--sets", nargs="+", default=NINE_SETS)
+    arguments.add_argument("--split", choices=["test", "dev"], default="test")
+    arguments.add_argument("--keep", type=Path, help="a folder for the models, which later runs then reuse")
+    return arguments
+
+
+def each_set(options: argparse.Namespace) -> Iterator[Path]:
+    """The unpacked folder of each set that has the split."""
+    for name in options.sets:
+        if (options.data / name / f"{options.split}.gold").exists():
+            with TemporaryDirectory() as scratch:
+                folder = Path(options.keep or scratch, name).absolute()
+                unpack(options.data, name, options.pairs, folder)
+                yield folder
+
+
 def unpack(data: Path, name: str, pairs: int, folder: Path) -> None:
     """Writes corpus.src and corpus.tgt, which begin with the test and dev pairs, and their gold."""
     subprocess.run([sys.executable, data / "unpack", name, folder, "--pairs", str(pairs)], check=True)
@@ -51,34 +74,52 @@ def measure(command: list, folder: Path, **environment: str) -> Cost:
     return Cost(time.perf_counter() - begin, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
+def train(preset: str, folder: Path, *options: str, program: list = VAEALIGN, **environment: str) -> Cost:
+    """The model's folder has the preset's name, unless `options` give another."""
+    command = ["train", "-q", "-s", "corpus.src", "-t", "corpus.tgt", "--preset", preset, "-m", preset]
+    return measure([*program, *command, *options], folder, **environment)
+
+
 def train_and_align(preset: str, folder: Path, program: list = VAEALIGN, **environment: str) -> Cost:
     """Two commands, as users type them. The links go to PRESET.align."""
-    train = [
-        *program,
-        "train",
-        "-q",
-        "-s",
-        "corpus.src",
-        "-t",
-        "corpus.tgt",
-        "--preset",
-        preset,
-        "-m",
-        preset,
-    ]
     align = [*program, "align", "-q", "-m", preset, "-o", f"{preset}.align"]
-    return measure(train, folder, **environment).then(measure(align, folder, **environment))
+    return train(preset, folder, program=program, **environment).then(measure(align, folder, **environment))
+
+
+def trained(preset: str, folder: Path, encoder: str | None = None) -> Path:
+    """A model's folder. It is trained unless --keep has it from an earlier run."""
+    model = folder / (preset + "+encoder" * bool(encoder))
+    if not (model / "vaealign.json").exists():
+        train(preset, folder, "-m", model.name, *(["--encoder", encoder] if encoder else []))
+    return model
+
+
+def cut(whole: Path, part: Path, lines: int) -> None:
+    with whole.open("rb") as text:
+        part.write_bytes(b"".join(islice(text, lines)))
 
 
 def error_rate(links: Path, split: str = "test") -> float:
     """In percent."""
     skipped = links.with_name("test.gold").read_bytes().count(b"\n") if split == "dev" else 0
-    lines = b"\n".join(links.read_bytes().split(b"\n")[skipped:])
-    command = [*VAEALIGN, "score", "--gold", links.with_name(f"{split}.gold"), "--first", "--json"]
-    return (
-        100
-        * json.loads(subprocess.run(command, input=lines, check=True, stdout=subprocess.PIPE).stdout)["aer"]
-    )
+    gold = links.with_name(f"{split}.gold")
+    with links.open("rb") as stream:
+        return scored(b"".join(islice(stream, skipped, skipped + gold.read_bytes().count(b"\n"))), gold)
+
+
+def scored(links: bytes, gold: Path) -> float:
+    command = [*VAEALIGN, "score", "--gold", gold, "--json"]
+    return 100 * json.loads(subprocess.check_output(command, input=links))["aer"]
+
+
+def means(table: list[list[float | None]]) -> list[float | None]:
+    """Of each column, over the sets that have a figure in it."""
+    columns = ([rate for rate in column if rate is not None] for column in zip(*table))
+    return [mean(column) if column else None for column in columns]
+
+
+def percent(rates: list[float | None]) -> list[str]:
+    return ["" if rate is None else f"{rate:.2f}" for rate in rates]
 
 
 def row(*cells: object) -> None:

@@ -4,31 +4,42 @@ The gold is the dev split, so --split dev, which is for choosing settings, shows
 """
 
 import json
+import shutil
 import subprocess
 import time
 from pathlib import Path
-from statistics import mean
 from tempfile import TemporaryDirectory
 
-from sets import NINE_SETS, VAEALIGN, error_rate, header, measure, parser, row, train_and_align, unpack
+from sets import (
+    VAEALIGN,
+    add_sets,
+    each_set,
+    error_rate,
+    header,
+    means,
+    measure,
+    parser,
+    percent,
+    row,
+    trained,
+)
 
 COLUMNS = ["posterior", "untuned", "`tune`", "`tune --gold`", "its estimate"]
 
 
-def run_set(preset: str, folder: Path, split: str) -> tuple[list, list[str]]:
+def run_set(model: Path, folder: Path, split: str) -> tuple[list, list[str]]:
     """The error rates, of which the last two need a dev split, and the times."""
 
     def aligned(*options: str) -> tuple[float, float]:
-        cost = measure([*VAEALIGN, "align", "-q", "-m", preset, "-o", "tuned.align", *options], folder)
+        cost = measure([*VAEALIGN, "align", "-q", "-m", model, "-o", "tuned.align", *options], folder)
         return error_rate(folder / "tuned.align", split), cost.wall
 
     def speed(seconds: float) -> str:
         return f"{lines / max(seconds - plain[1], 0.01):,.0f}"
 
-    train_and_align(preset, folder)
     lines = (folder / "corpus.src").read_bytes().count(b"\n")
-    plain, untuned = aligned(), aligned("--decoder", "loglinear")
-    tuning = measure([*VAEALIGN, "tune", "-q", "-m", preset], folder)
+    plain, untuned = aligned("--decoder", "posterior"), aligned("--decoder", "loglinear")
+    tuning = measure([*VAEALIGN, "tune", "-q", "-m", model], folder)
     tuned = aligned("--decoder", "loglinear")
     rates, times = [plain[0], untuned[0], tuned[0]], [f"{tuning.wall:.0f} s", speed(tuned[1])]
     if not (folder / "dev.gold").exists():
@@ -38,7 +49,7 @@ def run_set(preset: str, folder: Path, split: str) -> tuple[list, list[str]]:
         "tune",
         "-q",
         "-m",
-        preset,
+        model,
         "-g",
         "dev.gold",
         "-s",
@@ -55,22 +66,17 @@ def run_set(preset: str, folder: Path, split: str) -> tuple[list, list[str]]:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--sets", nargs="+", default=NINE_SETS)
-    arguments.add_argument("--split", choices=["test", "dev"], default="test")
-    options = arguments.parse_args()
+    options = add_sets(parser(__doc__)).parse_args()
     for preset in options.presets:
         header(f"`{preset}`", *COLUMNS, "`tune` time", "pairs/s", "`--gold` time", "pairs/s")
         table = []
-        for name in options.sets:
-            if (options.data / name / f"{options.split}.gold").exists():
-                with TemporaryDirectory() as scratch:
-                    unpack(options.data, name, options.pairs, Path(scratch))
-                    rates, times = run_set(preset, Path(scratch), options.split)
-                table.append(rates)
-                row(name, *("" if rate is None else f"{rate:.2f}" for rate in rates), *times)
-        columns = ([rate for rate in column if rate is not None] for column in zip(*table))
-        row("mean", *(f"{mean(column):.2f}" if column else "" for column in columns), *[""] * 4)
+        for folder in each_set(options):
+            with TemporaryDirectory() as scratch:
+                model = shutil.copytree(trained(preset, folder), Path(scratch, "model"))
+                rates, times = run_set(model, folder, options.split)
+            table.append(rates)
+            row(folder.name, *percent(rates), *times)
+        row("mean", *percent(means(table)), *[""] * 4)
 
 
 if __name__ == "__main__":

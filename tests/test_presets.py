@@ -41,6 +41,7 @@ def rate(aligner):
         ("ibm1-vae", {"share": True, "softmax": "full", "mono_source": EXAMPLE.source}),
         ("hmm-vae", {"share": True, "agreement": 1, "denoise": True, **MONO}),
         ("standard", {"share": False, "softmax": "full", "mono_target": TARGETS}),
+        ("best", {}),
     ],
     ids=name,
 )
@@ -76,14 +77,8 @@ def test_every_switch_and_setting_changes_the_model(tmp_path):
         aligner = vaealign.train(PAIRS[:40], "hmm-vae", **base | ({key: value} if key else {}))
         assert models.setdefault(stored(aligner, tmp_path), key) == key
         assert len(vaealign.load(tmp_path).align(PAIRS[:2])) == 2
-    assert SETTINGS.keys() - CHANGES.keys() == {
-        "common_uses",
-        "neural_share",
-        "half_trust_tokens",
-        "min_steps",
-        "max_steps",
-        "tension",
-    }
+    elsewhere = "common_uses neural_share large_share half_trust_tokens recount passes min_steps max_steps"
+    assert SETTINGS.keys() - CHANGES.keys() == {*elsewhere.split(), "tension", "table_entries"}
 
 
 def test_threads_and_watching_do_not_change_the_model(tmp_path, torch_threads):

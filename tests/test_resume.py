@@ -11,6 +11,7 @@ CASES = {
     "fast": {"dictionary": [("car", "auto")]},
     "hmm": {"epochs": 2, "table_entries": 1000},
     "standard": {"steps": 6, "dev": (PAIRS[:40], EXAMPLE_GOLD)},
+    "best": {"steps": 3},
     "hmm-vae": {"steps": 6, "ibm1_share": 0.5, "mono_source": ["a red car"] * 9, "denoise": True},
 }
 

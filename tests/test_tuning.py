@@ -25,7 +25,7 @@ def test_the_posterior_weights_give_the_posterior_links_with_every_preset(preset
     aligner = vaealign.train(PAIRS[:40], preset, **({"steps": 30} if PRESETS[preset].vae else {}))
     model = replace(aligner.model, loglinear=LogLinear(starting_weights("posterior")))
     found = Aligner(model).align(PAIRS[:60], LOGLINEAR)
-    plain = aligner.align(PAIRS[:60])
+    plain = aligner.align(PAIRS[:60], Decoding("posterior"))
     if "vae" in preset:  # two words' best pieces may differ between the directions
         found = [sorted(set(links) & set(least)) for links, least in zip(found, plain)]
     assert found == plain and any(plain)

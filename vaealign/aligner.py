@@ -18,6 +18,8 @@ from vaealign.corpus.lines import map_lines
 from vaealign.corpus.swaps import SwapWatch
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.devices import choose_device
+from vaealign.encoder.evidence import Encoder
+from vaealign.errors import UsageError
 from vaealign.formats.bitext import Pairs, excerpts
 from vaealign.formats.pieces import join_pieces, over_pieces
 from vaealign.formats.text import PathLike, split_tokens
@@ -39,8 +41,8 @@ class Aligner:
     """Made by `train` or `load`.
 
     A text is `Files`, (source, target) pairs of strings or of token lists, or a `Corpus`. Unless it is a pipe
-    or an iterator, it is read and checked in full before the first result. `swap` says whether its sides are the
-    opposite of the model's; left out, text that clearly fits better swapped is an error. Results always
+    or an iterator, it is read and checked in full before the first result. `swap` says whether its sides are
+    the opposite of the model's; left out, text that clearly fits better swapped is an error. Results always
     follow the text as given.
     """
 
@@ -165,10 +167,26 @@ def _with_tokens(found: Aligned, pair: tuple[str, str], subwords: str | None) ->
 
 
 def load(
-    folder: PathLike = DEFAULT_MODEL, *, threads: int | None = None, device: str = "auto",
-    progress: Progress = silent, team: Team = ALONE,
+    folder: PathLike | None = DEFAULT_MODEL, *, encoder: PathLike | bool = True, threads: int | None = None,
+    device: str = "auto", progress: Progress = silent, team: Team = ALONE,
 ) -> Aligner:  # fmt: skip
-    """Open a stored model. `threads` defaults to one for each core."""
-    model = store.load(folder)
-    model.move(choose_device(device, model.vae is not None))
+    """Open a stored model. `threads` defaults to one for each core.
+
+    `encoder` is True for the one that the model was trained with, if any, False for none, or a name. With a
+    name, `folder` may be None: the encoder then aligns with no trained model.
+    """
+    if folder is None and isinstance(encoder, bool):
+        raise UsageError("give a model's folder, or an encoder's name")
+    model = Model.untrained() if folder is None else store.load(folder)
+    if encoder is not True and bool(encoder) != bool(model.encoder) and not model.tuned_on_gold:
+        model.loglinear = None  # the general weights differ with an encoder, and a tuning stays near them
+    if encoder is False:
+        model.encoder = None
+    elif encoder is not True and model.vae and model.vae.settings.units == "bpe":
+        raise UsageError("--encoder scores words, so it cannot apply to a model with --units bpe")
+    model.move(choose_device(device, model.has_network or not isinstance(encoder, bool)))
+    if not isinstance(encoder, bool):
+        model.encoder = Encoder.named(encoder, model.device)
+    elif model.encoder:
+        model.encoder.open(model.device)
     return Aligner(model, threads, progress, team)

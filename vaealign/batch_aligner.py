@@ -11,7 +11,7 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.decode import decode, link_posteriors, listed
 from vaealign.lattice.solve import Lattice
 from vaealign.links import Aligned, Links
-from vaealign.loglinear.decoder import LogLinear, Search
+from vaealign.loglinear.decoder import LogLinear, Search, general_weights
 from vaealign.model import Model
 from vaealign.settings import Decoding
 
@@ -26,8 +26,11 @@ class BatchAligner:
     ) -> None:
         self._witness, self._swap, self._decoding = model.witness(*sides), swap, decoding
         self._search: Search | None = None
-        if decoding.decoder == "loglinear" or (decoding == Decoding() and model.tuned_on_gold):
-            self._search = (model.loglinear or LogLinear()).search(sides)
+        if decoding.decoder == "loglinear" or (
+            decoding == Decoding() and model.default_decoder == "loglinear"
+        ):
+            decoder = model.loglinear or LogLinear(general_weights(self._witness.encoded))
+            self._search = decoder.search(sides)
 
     def links(self, batch: Batch) -> list[Links]:
         lattices = self._lattices(batch)

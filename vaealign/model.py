@@ -5,9 +5,12 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.model import CountModel
+from vaealign.encoder.evidence import Encoder
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.bitext import Files
 from vaealign.formats.text import is_stream
@@ -15,7 +18,7 @@ from vaealign.loglinear.decoder import LogLinear
 from vaealign.loglinear.evidence import Witness
 from vaealign.progress import Progress
 from vaealign.scores import Scorer
-from vaealign.settings import CPU, SUBWORDS
+from vaealign.settings import CPU, DEFAULT_SEED, SUBWORDS, CountSettings
 
 if TYPE_CHECKING:
     from vaealign.vae.model import VaeModel
@@ -56,6 +59,8 @@ class Origin:
                 "--subwords cannot change the training corpus's words; name it with -s and -t, or -i"
             )
         remedy = "name the text to align with -s and -t, or -i"
+        if not self.lines:
+            raise UsageError(f"with no trained model there is no training corpus; {remedy}")
         if not self.paths:
             raise VaealignError(f"the training corpus came from a pipe or a program, not a file; {remedy}")
         for path in self.paths:
@@ -91,7 +96,15 @@ class Model:
     counts: CountModel | None
     vae: "VaeModel | None"
     loglinear: LogLinear | None = None  # once it is tuned
+    encoder: Encoder | None = None
     device: str = CPU  # of the network and the lattice; counts are always looked up on the CPU
+
+    @classmethod
+    def untrained(cls) -> "Model":
+        """A lattice for an encoder alone."""
+        words = Vocabulary([], np.zeros(0, np.int64))
+        counts = CountModel.untrained(CountSettings(), words, words)
+        return cls("fast", DEFAULT_SEED, Origin([], "utf-8", False, 0, ""), words, words, counts, None)
 
     @property
     def languages(self) -> tuple[Vocabulary, Vocabulary]:
@@ -101,13 +114,26 @@ class Model:
     def tuned_on_gold(self) -> bool:
         return self.loglinear is not None and self.loglinear.scorer is not None
 
+    @property
+    def has_network(self) -> bool:
+        return bool(self.vae or self.encoder)
+
+    @property
+    def default_decoder(self) -> str:
+        if not self.origin.lines:  # the search needs the words' frequencies
+            return "posterior"
+        return default_decoder(self.preset, self.tuned_on_gold, self.encoder is not None)
+
     def scorer(self, source: Vocabulary, target: Vocabulary) -> Scorer:
         """The last stage's scorer, for batches whose ids number these words."""
         counted = self.counts.scorer(source, target) if self.counts else None
-        if self.vae:
-            return self.vae.scorer(source, target, counted)
-        assert counted is not None
-        return counted._replace(device=self.device)
+        scorer = (
+            self.vae.scorer(source, target, counted)
+            if self.vae
+            else counted and counted._replace(device=self.device)
+        )
+        assert scorer is not None
+        return self.encoder.scorer(source, target, scorer, self.device) if self.encoder else scorer
 
     def move(self, device: str) -> None:
         self.device = device
@@ -116,8 +142,19 @@ class Model:
 
     def witness(self, source: Vocabulary, target: Vocabulary) -> Witness:
         """What the log-linear decoder reads, for the same batches."""
-        return Witness(self.scorer(source, target), self.languages, (source, target))
+        return Witness(
+            self.scorer(source, target), self.languages, (source, target), self.encoder is not None
+        )
 
     def threaded(self) -> AbstractContextManager[None]:
         """To be held while several threads score a batch each."""
-        return self.vae.threaded() if self.vae else nullcontext()
+        if not self.has_network:
+            return nullcontext()
+        from vaealign.torch_threads import one_torch_thread
+
+        return one_torch_thread()
+
+
+def default_decoder(preset: str, tuned_on_gold: bool, has_encoder: bool) -> str:
+    """Beside `best` or an encoder, the search's time is hardly felt."""
+    return "loglinear" if tuned_on_gold or has_encoder or preset == "best" else "posterior"

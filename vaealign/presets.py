@@ -20,6 +20,7 @@ _ITERATIONS, _CLASSIC_CUT = 5, 1e-4  # GIZA++ also iterates each model five time
 _CLASSIC = CountSettings(
     apart=True, ibm1_cuts=(_CLASSIC_CUT,) * _ITERATIONS, hmm_cuts=(), sample_cells=2**62, prefixes=(),
     backoff=0.01, discount=0, leave_out=0, spelling=0, tension=0, null_probability=0.2, jump_words=0,
+    neighbour_power=0, null_power=1, table_entries=100_000_000,
 )  # fmt: skip
 # docs/vae-paper.md says where these differ from the paper's.
 _PAPER = VaeSettings(
@@ -28,11 +29,16 @@ _PAPER = VaeSettings(
     reconstruction_weight=10, alignment_weight=50, kl_weight=0.5,
     ibm1_share=0.25, learning_rate=0.003, table_rate=5, batch_pairs=100, batch_tokens=10_000, max_length=49,
 )  # fmt: skip
+_BEST = VaeSettings(
+    embedding=128, hidden=64, latent=96, learning_rate=0.006, neural_share=0.65, recount=True,
+    passes=3, min_steps=1800, max_steps=18_000,
+)  # fmt: skip
 _NEURAL = replace(_PAPER, variational=False, units="word", layers=0)
 
 PRESETS = {
     "fast": Preset(CountSettings()),
     "standard": Preset(CountSettings(), VaeSettings()),
+    "best": Preset(CountSettings(), _BEST),
     "ibm1": Preset(_CLASSIC),
     "hmm": Preset(replace(_CLASSIC, hmm_cuts=_CLASSIC.ibm1_cuts)),
     "ibm1-nn": Preset(vae=replace(_NEURAL, hmm=False)),
@@ -48,14 +54,8 @@ _CLASSIC_SETTINGS = ("tension", "null_probability", "max_jump")
 SETTINGS = {
     field.name: type(field.default) for field in fields(VaeSettings) if field.name not in (*SWITCHES, *_FIXED)
 } | {"tension": float, "table_entries": int}
-_INPUTS = (
-    "dictionary",
-    "mono_source",
-    "mono_target",
-    "dev",
-    "log",
-    "plot",
-)  # they too suit some presets only
+# These too suit some presets only.
+_INPUTS = ("dictionary", "encoder", "mono_source", "mono_target", "dev", "log", "plot")
 
 # The ways to tune with no gold.
 RECIPES = {"anchored": TuneSettings(), "slides": TuneSettings(start="slides", pull=0, scaled=False)}
@@ -85,6 +85,9 @@ def choose_preset(name: str, options: Mapping[str, Any]) -> Preset:
             option = f"--set {key}" if key in SETTINGS else f"--{key.replace('_', '-')}"
             raise UsageError(f"{option} cannot apply to the {name} preset: {reason}")
 
+    if not preset.counts or preset.counts.apart:
+        refuse(["encoder"], "an encoder teaches fast, standard and best")
+    given.pop("encoder", None)
     if not preset.counts:
         refuse(["table_entries"], "it has no count stage")
     elif "table_entries" in given:
@@ -118,9 +121,11 @@ def _changed_counts(counts: CountSettings, given: dict[str, Any], refuse: _Refus
 
 def _changed_network(vae: VaeSettings, given: dict[str, Any], refuse: _Refuse) -> VaeSettings:
     changes = {key: value for key, value in given.items() if key not in _INPUTS}
-    # The preset's own epochs and pieces adapt to a small text; those that are asked for are exact.
+    # The preset's own epochs, share and pieces adapt to the text's size; those that are asked for are exact.
     if "epochs" in given:
         changes.setdefault("min_steps", 1)
+    if "neural_share" in given:
+        changes.setdefault("large_share", given["neural_share"])
     if "pieces" in given:
         changes.setdefault("common_uses", 0)
     vae = replace(vae, **changes)
@@ -134,7 +139,10 @@ def _changed_network(vae: VaeSettings, given: dict[str, Any], refuse: _Refuse) -
         refuse(["agreement"], "it already trains on the product of the two directions' posteriors")
         refuse(["denoise", "null_probability", "ibm1_share"], "it is an HMM with the count stage's NULL")
     else:
-        refuse(["neural_share", "half_trust_tokens"], "it has no count stage to mix with")
+        refuse(
+            ["neural_share", "large_share", "half_trust_tokens", "recount"],
+            "it has no count stage to mix with",
+        )
     if vae.units != "bpe":
         refuse(["common_uses"], "it limits the pieces of --units bpe")
     if not vae.denoise:
@@ -144,7 +152,7 @@ def _changed_network(vae: VaeSettings, given: dict[str, Any], refuse: _Refuse) -
     if vae.softmax == "full":
         refuse(["rivals", "rival_pairs"], "--softmax full takes no sample")
     if vae.steps:
-        refuse(["epochs", "min_steps", "max_steps"], "--steps already sets the length of training")
+        refuse(["epochs", "passes", "min_steps", "max_steps"], "--steps already sets the length of training")
     if vae.epochs:
-        refuse(["max_steps"], "epochs set the length of training; use --steps")
+        refuse(["passes", "max_steps"], "epochs set the length of training; use --steps")
     return vae

@@ -36,3 +36,14 @@ class Scores(NamedTuple):
 class Scorer(Protocol):
     def __call__(self, batch: Batch, /) -> tuple[Scores, Scores]:
         """The forward and the reverse scores. Several threads may call at once."""
+
+
+class Mixer(Protocol):
+    def __call__(self, batch: Batch, scores: tuple[Scores, Scores], /) -> tuple[Scores, Scores]:
+        """An earlier stage's scores, mixed with more evidence."""
+
+
+class Guide(Mixer, Protocol):
+    """It has evidence only for the pairs of some batches of the training text."""
+
+    batches: list[int]

@@ -82,8 +82,10 @@ class CountSettings:
     spelling: float = 200.0  # ratio added for words spelt alike
     tension: float = _between(4.0, 0, 40)  # IBM-1's pull to the diagonal; at 0, NULL is as likely as a word
     null_probability: float = _between(0.1, 0.001, 0.999)
+    null_power: float = 2.0  # EM's NULL ratios lie too close to 1, so the last ones are raised to this
     max_jump: int = _between(8, 1, MAX_TOKENS)
-    jump_words: int = 1000  # this many of the commonest words have their own jump table
+    jump_words: int = 4000  # this many of the commonest words have their own jump table
+    neighbour_power: float = 0.7  # the say of the words on either side in a word's jumps
 
     def __post_init__(self) -> None:
         _check_values(self)
@@ -103,7 +105,7 @@ class VaeSettings:
     denoise: bool = False
     softmax: str = "sampled"
     epochs: int | None = _between(None, 1, 10**6)
-    steps: int | None = _between(None, 1, 10**9)  # with neither: one epoch, within min_steps and max_steps
+    steps: int | None = _between(None, 1, 10**9)  # with neither: `passes`, within min_steps and max_steps
 
     pieces: int = _between(4000, 1, 10**6)
     common_uses: int = _between(0, 0, 10**9)  # BPE has no more pieces than there are words used this often
@@ -115,8 +117,10 @@ class VaeSettings:
     null_probability: float = _between(0.2, 0.001, 0.999)
     rivals: int = _between(256, 1, 10**9)  # tokens in the stored sample that normalises the softmax
     rival_pairs: int = _between(8, 1, 10**4)  # in training, the sample is the words of this many pairs
-    neural_share: float = _between(0.5, 0, 1)  # of the log emission, once trained; the rest is the teacher's
+    neural_share: float = _between(0.5, 0, 1)  # of the log emission once trained; the rest is the teacher's
+    large_share: float = _between(0.8, 0, 1)  # when aligning, it nears this as the corpus grows
     half_trust_tokens: int = _between(40_000, 0, 10**12)  # a corpus of this size halves the network's say
+    recount: bool = False  # afterwards, the count stage runs again with the network's help
     dropout: float = _between(0.1, 0, 0.99)
     word_drop: float = _between(0.1, 0, 0.99)
     shuffle: int = _between(4, 1, MAX_TOKENS)
@@ -130,6 +134,7 @@ class VaeSettings:
     batch_pairs: int = _between(64, 1, 10**4)
     batch_tokens: int = _between(2048, 1, 10**6)  # on a side; a batch of long pairs has fewer of them
     max_length: int = _between(60, 1, MAX_TOKENS)  # longer pairs are aligned but not trained on
+    passes: int = _between(1, 1, 10**6)
     min_steps: int = _between(600, 1, 10**9)
     max_steps: int = _between(4000, 1, 10**9)
 
@@ -143,6 +148,22 @@ class VaeSettings:
         """`rival_pairs`, raised until a batch is whole groups."""
         sizes = range(self.rival_pairs, self.batch_pairs)
         return next((size for size in sizes if self.batch_pairs % size == 0), self.batch_pairs)
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    """A pretrained encoder; docs/encoder.md gives the formulas."""
+
+    name: str  # on the Hugging Face hub, or a folder
+    sharpness: float = _between(4.5, 0, 100)  # of the softmax over standardised cosines
+    own_share: float = _between(0.5, 0, 1)  # the power to which the model's own ratios are raised
+    null: float = _between(0.5, 1e-6, 100)  # scales NULL's ratio
+    sample_tokens: int = _between(300_000, 1, 10**12)  # training encodes about this many
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise UsageError("--encoder needs the name of a model or of a folder")
+        _check_values(self)
 
 
 @dataclass(frozen=True)
@@ -174,8 +195,8 @@ class Decoding:
     """How the lattice's results become links.
 
     By default a link is made where the mean of its two posteriors exceeds the threshold. With a
-    heuristic, or with Viterbi, each direction is decoded apart and the two are symmetrised. A model that
-    is tuned on gold has the log-linear decoder instead, unless any of these is set.
+    heuristic, or with Viterbi, each direction is decoded apart and the two are symmetrised. Unless any of
+    these is set, `best`, a model with an encoder and one that is tuned on gold have the log-linear decoder.
     """
 
     decoder: str | None = None

@@ -14,6 +14,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
+import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
@@ -21,13 +22,14 @@ from vaealign import __version__
 from vaealign.arrays import Tensors, named, part
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.model import CountModel
+from vaealign.encoder.evidence import Encoder
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.locks import held
 from vaealign.formats.output import replacing, writing
 from vaealign.formats.text import PathLike
 from vaealign.loglinear.decoder import LogLinear
-from vaealign.model import Model, Origin
-from vaealign.settings import CountSettings, VaeSettings
+from vaealign.model import Model, Origin, default_decoder
+from vaealign.settings import CountSettings, EncoderSettings, VaeSettings
 
 Result = TypeVar("Result")
 
@@ -73,6 +75,8 @@ def _packed(model: Model) -> tuple[dict[str, Any], bytes]:
     for name, stage in (("counts", model.counts), ("vae", model.vae)):
         if stage:
             parts[name], stages[name] = stage.tensors(), asdict(stage.settings)
+    if model.encoder:
+        stages["encoder"] = asdict(model.encoder.settings)
     if model.loglinear:
         parts["loglinear"], stages["loglinear"] = model.loglinear.tensors(), model.loglinear.manifest()
     tensors = {key: array for name, arrays in parts.items() for key, array in named(name, arrays).items()}
@@ -135,7 +139,9 @@ def describe(folder: PathLike) -> dict[str, Any]:
             found[side] = {"words": len(words), "tokens": int(words.counts.sum()), "commonest": commonest}
         return found | {
             "corpus": asdict(Origin(**manifest["corpus"])),
-            "default_decoder": "loglinear" if _tuned_on_gold(manifest) else "posterior",
+            "default_decoder": default_decoder(
+                manifest["preset"], _tuned_on_gold(manifest), "encoder" in manifest["stages"]
+            ),
             "bytes": sum(array.nbytes for array in tensors.values()),
         }
 
@@ -171,7 +177,8 @@ def _read(folder: PathLike, use: Callable[[dict[str, Any], Tensors], Result]) ->
         if _checksum(manifest["stages"], weights) != manifest["sha256"]:
             raise ValueError("its settings or weights do not match their checksum")
         tensors = safetensors.numpy.load(weights)
-        return use(manifest, _from_format_1(manifest, tensors) if version == 1 else tensors)
+        tensors = _from_format_1(manifest, tensors) if version == 1 else tensors
+        return use(manifest, _from_format_3(manifest, tensors) if version <= 3 else tensors)
     except (FileNotFoundError, *_DAMAGE) as error:
         if isinstance(error, FileNotFoundError) and (path / MANIFEST).read_bytes() != text:
             return _read(folder, use)  # a training has just replaced it
@@ -192,6 +199,21 @@ def _from_format_1(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
     }
 
 
+def _from_format_3(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
+    """Adds the settings and arrays that it lacks, with the values that do what it did."""
+    if vae := manifest["stages"].get("vae"):
+        vae["large_share"], tensors["vae.share"] = (
+            vae["neural_share"],
+            tensors["vae.trust"] * vae["neural_share"],
+        )
+    if counts := manifest["stages"].get("counts"):
+        counts |= {"neighbour_power": 0, "null_power": 1}
+        for side in ("source", "target"):
+            rows, width = tensors[f"counts.{side}.jumps"].shape
+            tensors[f"counts.{side}.neighbours"] = np.empty((0, rows + 1, width), np.float32)
+    return tensors
+
+
 def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
     def settings(stage: str) -> dict[str, Any]:
         items = manifest["stages"][stage].items()
@@ -209,8 +231,11 @@ def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
         )
     if "loglinear" in manifest["stages"]:
         loglinear = LogLinear.from_stored(manifest["stages"]["loglinear"], part(tensors, "loglinear"))
+    encoder = Encoder(EncoderSettings(**settings("encoder"))) if "encoder" in manifest["stages"] else None
     origin = Origin(**manifest["corpus"])
-    return Model(manifest["preset"], manifest["seed"], origin, source, target, counts, vae, loglinear)
+    return Model(
+        manifest["preset"], manifest["seed"], origin, source, target, counts, vae, loglinear, encoder
+    )
 
 
 def _tuned_on_gold(manifest: dict[str, Any]) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from vaealign.aligner import Aligner
@@ -11,6 +11,7 @@ from vaealign.corpus.corpus import Corpus, as_corpus
 from vaealign.corpus.swaps import SwapWatch
 from vaealign.counts.training import CountTrainer
 from vaealign.devices import choose_device
+from vaealign.encoder.evidence import Encoder
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.bitext import OneSide, Pairs, Sentence
 from vaealign.formats.glossary import Glossary
@@ -32,6 +33,7 @@ def train(
     preset: str = DEFAULT_PRESET,
     *,
     dictionary: PathLike | Pairs | Corpus | None = None,
+    encoder: PathLike | Encoder | None = None,
     mono_source: Monolingual | None = None,
     mono_target: Monolingual | None = None,
     dev: tuple[Pairs | Corpus, GoldSource] | DevSet | None = None,
@@ -49,12 +51,13 @@ def train(
 
     `settings` change the preset's, such as `steps=1000` or `share=True`. `dictionary` is a glossary's path
     or its pairs, and monolingual text is a path or sentences. `log` is called with each record of the
-    training log, and `dev`, a text and its gold, adds the error rate to some of them. `checkpoint` is
-    a folder in which to keep the unfinished work, and `resume` goes on from it. `threads` defaults to one
-    for each core.
+    training log, and `dev`, a text and its gold, adds the error rate to some of them. `encoder` is a
+    pretrained one's name or folder. `checkpoint` is a folder in which to keep the unfinished work, and
+    `resume` goes on from it. `threads` defaults to one for each core.
     """
     inputs = {
         "dictionary": dictionary,
+        "encoder": encoder,
         "mono_source": mono_source,
         "mono_target": mono_target,
         "dev": dev,
@@ -63,6 +66,8 @@ def train(
     stages, threads = choose_preset(preset, settings | inputs), thread_count(threads)
     if resume and checkpoint is None:
         raise UsageError("resume needs the folder of the checkpoint")
+    device = choose_device(device, bool(stages.vae or encoder))
+    reader = encoder if encoder is None or isinstance(encoder, Encoder) else Encoder.named(encoder, device)
     dev_set = dev if dev is None or isinstance(dev, DevSet) else DevSet(*dev)
     if isinstance(dictionary, str | os.PathLike):
         dictionary = Glossary(bitext=dictionary)
@@ -83,32 +88,42 @@ def train(
     if dev_set:
         SwapWatch(corpus.sides).add(dev_set.text.sides).check(dev_set.name, "give the dev set's source first")
     model = Model(preset, seed, Origin.of(corpus, glossary), *languages, None, None)
-    model.move(choose_device(device, stages.vae is not None))
+    model.move(device)
     others = [extra and extra.fingerprint for extra in (glossary, *monolingual)]
     job = {
         "text": [model.origin.fingerprint, *others],
         "preset": preset,
         "settings": asdict(stages),
         "seed": seed,
+        "encoder": reader and asdict(reader.settings),
     }
     saver = Checkpoint(checkpoint, job, team)
     if resume:
         saver.resume()
-    if stages.counts:
-        model.counts = CountTrainer(
-            corpus, glossary, languages, stages.counts, threads, progress, team, saver
-        ).run()
+    guide = None
+    if reader:
+        from vaealign.encoder.examples import Examples
+
+        guide = Examples(reader, corpus, model.device, threads, progress, team)
+    counter = stages.counts and CountTrainer(
+        corpus, glossary, languages, stages.counts, guide, threads, progress, team, saver
+    )
+    model.counts = counter.run() if counter else None
     if stages.vae:
         from vaealign.vae.training import Trainer
 
         teacher = model.counts.scorer(corpus.source, corpus.target) if model.counts else None
-        trainer = Trainer(corpus, monolingual, teacher, stages.vae, seed, model.device, team)
+        trainer = Trainer(corpus, monolingual, teacher, guide, stages.vae, seed, model.device, team)
         model.vae = trainer.model
         monitor = Monitor(Aligner(model, threads), dev_set, log)
         monitor.follow(saver)
         trainer.run(
             threads, progress, monitor if team.leads and (dev_set or log or not teacher) else None, saver
         )
+        if counter and stages.vae.recount:
+            with model.threaded():
+                model.counts = replace(counter, network=model.vae.mixer(*corpus.sides)).run()
+    model.encoder = reader  # only now, or following the training would encode the dev set ten times
     aligner = Aligner(model, threads, progress, team)
     aligner.warned, aligner.checkpoint = warned, checkpoint
     return aligner

@@ -90,7 +90,10 @@ def tune_on_gold(
         batches, links = [batch.swapped() for batch in batches], [pair.swapped() for pair in links]
     with model.threaded():
         witness = model.witness(*aligner.sides(labelled.text, backwards))
-        decoder, estimate = train_supervised(witness, batches, links, seed, aligner.threads, aligner.progress)
+        to_beat = replace(model, loglinear=None).default_decoder
+        decoder, estimate = train_supervised(
+            witness, batches, links, to_beat, seed, aligner.threads, aligner.progress
+        )
     return _with_decoder(aligner, decoder) if estimate.kept else aligner, estimate
 
 

@@ -8,10 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import vaealign
 from tests.conftest import PAIRS
 from vaealign import Corpus
+from vaealign.corpus.batches import Sentences
 from vaealign.counts import spelling, table, tally
 from vaealign.counts.tally import Entries
+from vaealign.links import Gold
+from vaealign.metrics import score
 
 
 def as_dict(entries):
@@ -26,7 +30,7 @@ def random_entries(size, sources, targets, seed):
 
 @given(st.lists(st.integers(0, 60)))
 def test_tally(sizes):
-    running, expected = tally.Tally(7, 9), Counter()
+    running, expected = tally.Tally(7, 9, 63), Counter()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tally, "_LEAST_MERGE", 20)
         for seed, size in enumerate(sizes):
@@ -35,6 +39,43 @@ def test_tally(sizes):
                 expected[source, target] += count
     total = running.total()
     assert as_dict(total) == expected and len(total.value) == len(expected)
+
+
+@given(st.integers(0, 300), st.integers(1, 80), st.integers(0, 99))
+def test_pruning_keeps_the_largest_counts(size, budget, seed):
+    entries = tally.merged([random_entries(size, 7, 20, seed)], 7, 20)
+    before, after = as_dict(entries), as_dict(tally.pruned(entries, budget))
+    assert after.items() <= before.items() and sorted(after.values()) == sorted(before.values())[-budget:]
+
+
+def test_a_model_keeps_to_its_budget_and_still_aligns():
+    noise = [(f"p{n} q{n} r{n}", f"x{n} y{n} z{n}") for n in range(200)]
+    whole, small = (vaealign.train(PAIRS + noise, "fast", table_entries=n) for n in (None, 1000))
+    assert len(whole.model.counts.counts[0].value) > len(small.model.counts.counts[0].value) == 1000
+    assert (
+        score(small.align(PAIRS), [Gold(set(links), set(links)) for links in whole.align(PAIRS)]).aer < 0.05
+    )
+
+
+def test_a_word_jumps_by_its_own_table_and_its_neighbours(fast):
+    habits, ids = fast.model.counts.habits[0], np.array([[0, 1, 2], [3, 4, 0]], np.int32)
+    band = habits.jumps_from(Sentences(ids, np.array([3, 2], np.int32))).band
+    for found, words in zip(band, ([0, 1, 2], [3, 4])):
+        rows = [-1, *habits.jump_rows[words], -1]
+        for at, (before, own, after) in enumerate(zip(rows, rows[1:], rows[2:])):
+            expected = habits.jumps[own] * habits.neighbours[0, before] * habits.neighbours[1, after]
+            np.testing.assert_allclose(found[at], expected, rtol=1e-6)
+
+
+def test_the_next_word_has_a_say_in_a_jump():
+    """The translation of "swap" comes last, so the word before it jumps over it."""
+    text = []
+    for a, b, c in np.random.default_rng(0).integers(20, size=(400, 3)).tolist():
+        text += [(f"a{a} swap b{b} c{c}", f"x{a} y{b} z{c} w"), (f"a{a} keep b{b} c{c}", f"x{a} v y{b} z{c}")]
+    model = vaealign.train(text, "fast").model
+    habits, edge = model.counts.habits[0], model.counts.settings.max_jump
+    swap, keep = habits.neighbours[1, habits.jump_rows[model.source.find(["swap", "keep"])], edge + 2]
+    assert swap > 5 * keep
 
 
 @pytest.mark.parametrize(("size", "sources", "targets"), [(0, 2, 3), (2000, 500, 20), (5000, 2, 3000)])

@@ -8,6 +8,7 @@ import torch
 
 import vaealign
 from tests.conftest import PAIRS
+from tests.encoder.conftest import toy  # noqa: F401
 from tests.gpu.conftest import REAL
 from vaealign import devices
 from vaealign.errors import VaealignError
@@ -36,7 +37,7 @@ def test_a_model_from_the_cpu_aligns_on_the_gpu(fast, standard, gpu, tmp_path):
 @pytest.mark.parametrize(
     "preset, switches",
     [
-        ("standard", {"softmax": "full"}),
+        ("standard", {"softmax": "full", "recount": True}),
         ("hmm-vae", {"agreement": 1.0, "ibm1_share": 0.5, "mono_source": ["a car"], "denoise": True}),
     ],
 )
@@ -51,6 +52,11 @@ def test_a_model_from_the_gpu_is_the_cpus_and_aligns_there(gpu, tmp_path, preset
     there.save(tmp_path)
     assert_same_posteriors(vaealign.load(tmp_path, device="cpu"), there)
     assert_same_posteriors(here, there, 0.02)
+
+
+def test_an_encoder_runs_on_the_gpu(gpu, toy):  # noqa: F811
+    there, here = (vaealign.train(FEW, "fast", encoder=toy, device=device) for device in ("cuda", "cpu"))
+    assert_same_posteriors(here, there, 0.05)  # the CPU may have half the precision
 
 
 def test_the_check_at_start_up_notices_wrong_results(gpu, monkeypatch):

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import distributions
 
+import vaealign
 from tests.conftest import PAIRS
 from vaealign import Corpus
 from vaealign.corpus.batches import Ragged, Sentences
@@ -159,15 +160,32 @@ def test_training_teaches_the_network_to_align_alone(standard):
 
 def test_a_small_corpus_leaves_most_of_the_say_to_the_counts(standard, fast):
     assert 0.1 < standard.model.vae.trust < 0.2
-    muted = type(standard)(replace(standard.model, vae=replace(standard.model.vae, trust=0.0)))
+    muted = type(standard)(replace(standard.model, vae=replace(standard.model.vae, trust=0.0, share=0.0)))
     for ours, counted in zip(muted.posteriors(PAIRS), fast.posteriors(PAIRS)):
         np.testing.assert_allclose(ours, counted, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "share"), [({}, 0.65), ({"large_share": 0.7}, 0.6), ({"neural_share": 0.2}, 0.2)]
+)
+def test_the_share_grows_with_the_corpus_unless_it_is_set(monkeypatch, options, share):
+    monkeypatch.setattr("vaealign.vae.training._HALF_LARGE_TOKENS", vaealign.Corpus(PAIRS).tokens)
+    model = vaealign.train(PAIRS, steps=1, half_trust_tokens=0, **options).model
+    assert model.vae.share == pytest.approx(share)
+
+
+def test_the_recount_learns_from_the_network_and_leaves_it_as_it_was(standard):
+    recounted = vaealign.train(PAIRS, steps=100, recount=True, device="cpu").model
+    np.testing.assert_equal(recounted.vae.tensors(), standard.model.vae.tensors())
+    before, after = (model.counts.counts[0].value.sum() for model in (standard.model, recounted))
+    assert before != after and after == pytest.approx(before, rel=0.05)
 
 
 @pytest.mark.parametrize(("pairs", "steps"), [(10, 600), (64_000, 1000), (10**7, VaeSettings.max_steps)])
 def test_the_step_budget(pairs, steps):
     assert step_budget(pairs, VaeSettings()) == steps
     assert step_budget(pairs, VaeSettings(steps=7)) == 7
+    assert step_budget(pairs // 2, VaeSettings(passes=2)) == steps
 
 
 @pytest.mark.parametrize("size", [3, 25, 32, 37])

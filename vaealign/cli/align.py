@@ -10,9 +10,8 @@ from typing import Any
 
 import click
 
-import vaealign
 from vaealign.cli import options, torchrun
-from vaealign.cli.inputs import TextOptions
+from vaealign.cli.inputs import ModelOptions, TextOptions
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.errors import UsageError
 from vaealign.formats.alignments import write_pairs
@@ -41,20 +40,20 @@ log = logging.getLogger(__name__)
     "--line-buffered", is_flag=True,
     help="Answer each line at once, for a pipe that stays open. The input is by default standard input.",
 )  # fmt: skip
+@options.encoder
 @options.decoding
 @options.swap("The text's source is the model's target. Links still follow the text as given.")
 @options.machine
 @options.common
 def align(
-    model: str, output: str | None, kind: str, moses: str | None, line_buffered: bool, swap: bool | None,
-    threads: int | None, device: str, **given: Any,
-) -> None:  # fmt: skip
+    output: str | None, kind: str, moses: str | None, line_buffered: bool, swap: bool | None, **given: Any
+) -> None:
     """Print one line of source-target links, counted from 0, for each line of parallel text.
 
     With no -s, -t or -i, a file or a pipe on standard input is read as the bitext. Otherwise, or if the
     pipe closes empty, the model's training corpus is aligned.
     """
-    text, decoding = TextOptions.taken_from(given), Decoding(**given)
+    model, text, decoding = ModelOptions.taken_from(given), TextOptions.taken_from(given), Decoding(**given)
     if kind == "giza" and decoding.direction == "both":
         raise UsageError("--format giza needs --direction forward or --direction reverse")
     if line_buffered and output not in (None, "-"):
@@ -65,7 +64,7 @@ def align(
         if decoding.decoder != "loglinear":
             decoding = replace(decoding, heuristic=decoding.heuristic or DEFAULT_HEURISTIC)
     with torchrun.joined() as team, ProgressDisplay() as progress:
-        aligner = vaealign.load(model, threads=threads, device=device, progress=progress, team=team)
+        aligner = model.load(progress, team)
         text.use_stdin(line_buffered)
         options.warn_if_tuning_unused(aligner, decoding)
         if team.size > 1:

@@ -9,7 +9,7 @@ import click
 from vaealign.cli import options
 from vaealign.formats.text import visible
 
-_STAGES = {"counts": "count stage", "vae": "network", "loglinear": "log-linear decoder"}
+_STAGES = {"counts": "count stage", "vae": "network", "encoder": "encoder", "loglinear": "log-linear decoder"}
 
 
 @click.command(short_help="Say what a model is, and how it was trained.")
@@ -40,7 +40,7 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
             for side in ("source", "target")
         },
         "default decoder": facts["default_decoder"]
-        + (", tuned on gold" * (facts["default_decoder"] == "loglinear")),
+        + ", tuned on gold" * facts["stages"].get("loglinear", {}).get("tuned_on_gold", False),
     }
     yield from (f"{label:<17}{value}" for label, value in rows.items() if value)
     for stage, settings in facts["stages"].items():

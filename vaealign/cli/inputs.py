@@ -1,4 +1,4 @@
-"""The text that a command aligns: the one that is named, standard input, or else the training corpus."""
+"""A command's model, and its text: the one that is named, standard input, or else the training corpus."""
 
 import logging
 import os
@@ -9,18 +9,51 @@ from dataclasses import dataclass
 from io import BufferedReader
 from typing import TYPE_CHECKING, Any, cast
 
+import click
+from click.core import ParameterSource
+
 import vaealign
 from vaealign.errors import UsageError
 from vaealign.formats.alignments import read_links
 from vaealign.formats.bitext import Files, read_pairs
 from vaealign.formats.text import STDIN, PathLike, check_one_stdin, display_name, split_tokens, zip_lines
 from vaealign.links import Link, check_range
+from vaealign.progress import Progress
 from vaealign.settings import Decoding
+from vaealign.team import ALONE, Team
 
 if TYPE_CHECKING:
     from vaealign import Aligner, Corpus
 
 log = logging.getLogger(__name__)
+
+
+@dataclass
+class ModelOptions:
+    folder: str
+    encoder: str | bool
+    threads: int | None
+    device: str
+
+    @classmethod
+    def taken_from(cls, given: dict[str, Any]) -> "ModelOptions":
+        """Removes its options from a command's keyword arguments."""
+        name, without = given.pop("encoder"), given.pop("no_encoder")
+        if name is not None and without:
+            raise UsageError("give --encoder or --no-encoder, not both")
+        encoder = not without if name is None else name
+        return cls(given.pop("model"), encoder, given.pop("threads"), given.pop("device"))
+
+    def load(self, progress: Progress, team: Team = ALONE) -> "Aligner":
+        """An encoder stands alone only if no model is named, so that a mistyped folder is an error."""
+        named = click.get_current_context().get_parameter_source("model") is not ParameterSource.DEFAULT
+        alone = isinstance(self.encoder, str) and not named and not os.path.lexists(self.folder)
+        if alone:
+            log.info("there is no model in %s, so the encoder aligns alone", self.folder)
+        return vaealign.load(
+            None if alone else self.folder, encoder=self.encoder, threads=self.threads, device=self.device,
+            progress=progress, team=team,
+        )  # fmt: skip
 
 
 @dataclass
@@ -80,11 +113,11 @@ class TextOptions:
             "threads": aligner.threads,
         }
 
-    def for_links(self, swap: bool | None, decoding: Decoding) -> Files:
+    def for_links(self, model: ModelOptions, swap: bool | None, decoding: Decoding) -> Files:
         """The text of links that are given and not made, for which no model is read."""
         if self.files is None:
             raise UsageError("--links needs its text: give -s and -t, or -i")
-        if swap or self.skip_long or self.subwords or decoding != Decoding():
+        if swap or self.skip_long or self.subwords or decoding != Decoding() or model.encoder is not True:
             raise UsageError("with --links nothing is aligned, so the options for aligning cannot apply")
         return self.files
 

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import vaealign
 from vaealign.cli import options
-from vaealign.cli.inputs import TextOptions, linked_text
+from vaealign.cli.inputs import ModelOptions, TextOptions, linked_text
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.errors import UsageError
 from vaealign.formats.output import open_output
@@ -34,21 +33,21 @@ if TYPE_CHECKING:
     help="Keep entries whose two probabilities are both P or more.",
 )  # fmt: skip
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="Keep each source word's N best.")
+@options.encoder
 @options.decoding
 @options.swap("The text's source is the model's target.")
 @options.machine
 @options.common
 def lexicon(
-    model: str, links: str | None, output: str | None, kind: str, min_count: int | None,
-    min_probability: float | None, top: int | None, swap: bool | None, threads: int | None, device: str,
-    **given: Any,
+    links: str | None, output: str | None, kind: str, min_count: int | None, min_probability: float | None,
+    top: int | None, swap: bool | None, **given: Any,
 ) -> None:  # fmt: skip
     """Align a text, chosen as align chooses it, and count its links.
 
     The dictionary has five tab-separated columns: source, target, p(target | source), p(source | target)
     and the number of links. The commonest source word comes first, and its likeliest target.
     """
-    text, decoding = TextOptions.taken_from(given), Decoding(**given)
+    model, text, decoding = ModelOptions.taken_from(given), TextOptions.taken_from(given), Decoding(**given)
     if kind != "tsv" and (min_count, min_probability, top) != (None, None, None):
         raise UsageError(
             "Moses needs its whole table, so --min-count, --min-probability and --top cannot apply"
@@ -58,18 +57,18 @@ def lexicon(
     counted = Lexicon()
     with ProgressDisplay() as progress:
         if links is None:
-            aligner = vaealign.load(model, threads=threads, device=device, progress=progress)
+            aligner = model.load(progress)
             text.use_stdin()
             options.warn_if_tuning_unused(aligner, decoding)
             options.refuse_overwriting({"-o": output}, *text.paths(aligner))
         else:
-            options.refuse_overwriting({"-o": output}, links, *text.for_links(swap, decoding).paths)
+            options.refuse_overwriting({"-o": output}, links, *text.for_links(model, swap, decoding).paths)
         with open_output(output) as stream:
             if links is None:
                 for pair in aligner.details(text.read(aligner, swap, True), decoding, swap=swap):
                     counted.add(pair.source, pair.target, pair.links)
             else:
-                for linked in linked_text(text.for_links(swap, decoding), links):
+                for linked in linked_text(text.for_links(model, swap, decoding), links):
                     counted.add(*linked)
             if kind == "tsv":
                 stream.writelines(_rows(counted.dictionary(), min_count or 1, min_probability or 0, top))

@@ -45,6 +45,8 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 def start_logging(quiet: bool) -> None:
     logging.basicConfig(format="vaealign: %(message)s")
     logging.getLogger("vaealign").setLevel(logging.WARNING if quiet else logging.INFO)
+    if quiet:
+        os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
 
 
 sides = together(
@@ -74,6 +76,14 @@ text_and_model = together(
         help="The text is split by SentencePiece or with @@: align whole words, and give links over the "
         "pieces or over the words. A model remembers this, and none turns it off.",
     ),
+)  # fmt: skip
+encoder = together(
+    click.option(
+        "--encoder", metavar="NAME",
+        help="Add the evidence of this pretrained encoder, a folder or a model on huggingface.co, in place "
+        "of any that the model was trained with. It also works with no trained model.",
+    ),
+    click.option("--no-encoder", is_flag=True, help="Leave out the model's encoder, for full speed."),
 )  # fmt: skip
 given_links = click.option(
     "--links", type=FILE, metavar="FILE", help="Take the text's links from this file, and use no model."
@@ -121,7 +131,8 @@ decoding = together(
     click.option(
         "--decoder", type=click.Choice(DECODERS),
         help="Likely links, the likeliest path, or the best whole alignment. The default is posterior, or "
-        "after tune --gold, loglinear. With both directions, viterbi implies -c grow-diag-final-and.",
+        "loglinear for best, with an encoder, and after tune --gold. With both directions,"
+        " viterbi implies -c grow-diag-final-and.",
     ),
     click.option(
         "--direction", type=click.Choice(DIRECTIONS), default=Decoding.direction, show_default=True,

@@ -10,7 +10,7 @@ import click
 
 import vaealign
 from vaealign.cli import options
-from vaealign.cli.inputs import TextOptions, linked_text
+from vaealign.cli.inputs import ModelOptions, TextOptions, linked_text
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.errors import VaealignError
 from vaealign.evaluation import Input, beside_gold, check_gold_order
@@ -59,21 +59,21 @@ def _parse_lines(context: click.Context, option: click.Parameter, value: str | N
 @click.option("--format", "kind", type=click.Choice(["text", "html", "svg"]), help="By default, text.")
 @options.gold(required=False)
 @options.which_lines("the text")
+@options.encoder
 @options.decoding
 @options.swap("The gold, or with no gold the text, has the model's target first.")
 @options.machine
 @options.common
 def show(
-    model: str, links: str | None, lines: set[int] | None, output: str | None, kind: str | None,
-    gold_path: str | None, one_based: bool, zero_based: bool, first: bool, last: bool, swap: bool | None,
-    threads: int | None, device: str, **given: Any,
+    links: str | None, lines: set[int] | None, output: str | None, kind: str | None, gold_path: str | None,
+    one_based: bool, zero_based: bool, first: bool, last: bool, swap: bool | None, **given: Any,
 ) -> None:  # fmt: skip
     """Draw a grid for each pair, with the source down and the target across, and each link's confidence.
 
     The text is chosen as align chooses it. With --gold, wrong and missed links are marked. A page or
     picture is one file that needs nothing else.
     """
-    text, decoding = TextOptions.taken_from(given), Decoding(**given)
+    model, text, decoding = ModelOptions.taken_from(given), TextOptions.taken_from(given), Decoding(**given)
     if gold_path is None:
         options.refuse("needs --gold", one_based=one_based, zero_based=zero_based, first=first, last=last)
     which, base = options.which(first, last), options.base(one_based, zero_based)
@@ -95,7 +95,7 @@ def show(
 
     backwards = False
     if links is not None:
-        files = text.for_links(swap and not gold_path, decoding)
+        files = text.for_links(model, swap and not gold_path, decoding)
         options.refuse_overwriting({"-o": output}, links, *files.paths, *filter(None, [gold_path]))
         rows = choose(linked_text(files, links), str(files))
         pairs = [
@@ -103,7 +103,7 @@ def show(
         ]
     else:
         with ProgressDisplay() as progress:
-            aligner = vaealign.load(model, threads=threads, device=device, progress=progress)
+            aligner = model.load(progress)
             text.use_stdin(False, gold_path)
             options.warn_if_tuning_unused(aligner, decoding)
             options.refuse_overwriting({"-o": output}, *text.paths(aligner), *filter(None, [gold_path]))

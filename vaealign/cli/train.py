@@ -30,8 +30,8 @@ logger = logging.getLogger(__name__)
 @options.text_and_model
 @click.option(
     "--preset", type=click.Choice(list(PRESETS)), default=DEFAULT_PRESET, show_default=True, metavar="NAME",
-    help="The count stage alone (fast), or with the VAE after it (standard), for fewer errors. "
-    f"For research, the models of Ngo Ho and Yvon (2020): {', '.join(list(PRESETS)[2:])}.",
+    help="fast, standard or best: each takes about four times as long as the last, and makes fewer errors. "
+    f"For research, the models of Ngo Ho and Yvon (2020): {', '.join(list(PRESETS)[3:])}.",
 )  # fmt: skip
 @click.option(
     "-o", "--output", type=options.FILE, metavar="FILE", help="Also align the text, and write its links here."
@@ -39,6 +39,11 @@ logger = logging.getLogger(__name__)
 @click.option(
     "--dictionary", type=options.FILE, metavar="FILE",
     help="A glossary to use as a prior: a source term and a target term on each line, with a tab between.",
+)  # fmt: skip
+@click.option(
+    "--encoder", metavar="NAME",
+    help="Learn from a pretrained multilingual encoder, and align with it: a folder, or a model to download "
+    "from huggingface.co, such as sentence-transformers/LaBSE.",
 )  # fmt: skip
 @switches
 @click.option(
@@ -67,10 +72,10 @@ logger = logging.getLogger(__name__)
 @options.common
 def train(
     source: str | None, target: str | None, bitext: str | None, model: str, skip_long: bool,
-    subwords: str | None, preset: str, output: str | None, dictionary: str | None, mono_source: str | None,
-    mono_target: str | None, settings: dict[str, Any], dev: tuple[str, str, str] | None, log: str | None,
-    plot: str | None, resume: bool, force: bool, seed: int, threads: int | None, device: str,
-    encoding: str, **switched: Any,
+    subwords: str | None, preset: str, output: str | None, dictionary: str | None, encoder: str | None,
+    mono_source: str | None, mono_target: str | None, settings: dict[str, Any],
+    dev: tuple[str, str, str] | None, log: str | None, plot: str | None, resume: bool, force: bool, seed: int,
+    threads: int | None, device: str, encoding: str, **switched: Any,
 ) -> None:  # fmt: skip
     """Train a model on parallel text, given by -s and -t, or by -i.
 
@@ -79,13 +84,14 @@ def train(
     """
     files, settings = Files(source, target, bitext, encoding), settings | switched
     mono = {"mono_source": mono_source, "mono_target": mono_target}
-    named = mono | {"dictionary": dictionary, "dev": dev, "log": log, "plot": plot}
+    named = mono | {"dictionary": dictionary, "encoder": encoder, "dev": dev, "log": log, "plot": plot}
     choose_preset(preset, settings | named)
     inputs = [*files.paths, *filter(None, [dictionary, *mono.values()]), *(dev or ())]
     check_one_stdin(*inputs)
     options.refuse_overwriting({"-o": output, "--log": log, "--plot": plot}, *inputs)
     picture_format = plot_format(plot) if plot else ""
     from vaealign.devices import choose_device
+    from vaealign.encoder.evidence import Encoder
     from vaealign.monitor import DevSet
     from vaealign.store import check_untuned, check_writable
 
@@ -98,7 +104,9 @@ def train(
 
     with torchrun.joined() as team, ProgressDisplay() as progress, ExitStack() as later:
         torchrun.check_files(team, *inputs)
-        choose_device(device, has_network=False)  # so that a missing GPU is named before the text is read
+        # A missing GPU or encoder is named before the text is read.
+        place = choose_device(device, has_network=encoder is not None)
+        reader = None if encoder is None else Encoder.named(encoder, place)
         if team.leads:
             check_writable(model)
             if not force:
@@ -124,7 +132,7 @@ def train(
                     settings[name] = None if path is None else read(OneSide(bitext=path, encoding=encoding))
                 aligner = vaealign.train(
                     corpus, preset, dev=dev_set, log=keep if log or plot else None, seed=seed,
-                    checkpoint=model, resume=resume,
+                    encoder=reader, checkpoint=model, resume=resume,
                     threads=threads, device=device, progress=progress, team=team, **settings,
                 )  # fmt: skip
                 aligner.save(model, force=force)

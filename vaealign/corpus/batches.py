@@ -38,6 +38,11 @@ class Batch(NamedTuple):
         rows = np.arange(sum(len(batch.source.ids) for batch in batches))
         return cls(*(Ragged.joined(list(parts)).take(rows) for parts in zip(*batches)))
 
+    def pair_keys(self) -> list[bytes]:
+        """Pairs with the same words have the same one."""
+        source, target = ([ids[:length].tobytes() for ids, length in zip(*side)] for side in self)
+        return [b"\xff\xff\xff\xff".join(pair) for pair in zip(source, target)]
+
     def swapped(self) -> "Batch":
         return Batch(self.target, self.source)
 
@@ -47,12 +52,8 @@ class Batch(NamedTuple):
 
 def number_pairs(batches: list[Batch]) -> list[int]:
     """From 0, in order. Pairs with the same words get the same number."""
-    numbers: dict[tuple[bytes, ...], int] = {}
-    return [
-        numbers.setdefault(tuple(ids[row, : lengths[row]].tobytes() for ids, lengths in batch), len(numbers))
-        for batch in batches
-        for row in range(len(batch.source.ids))
-    ]
+    numbers: dict[bytes, int] = {}
+    return [numbers.setdefault(key, len(numbers)) for batch in batches for key in batch.pair_keys()]
 
 
 class Ragged:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -158,10 +158,10 @@ class Corpus:
         if team.size > 1 and len(set(team.exchange(self.fingerprint))) > 1:
             raise VaealignError(f"{self.name}: the processes of this job do not all read the same text")
 
-    def sample(self, share: float, random: np.random.Generator) -> list[int]:
-        """The indices of a share of the batches, in order. A share of 1 or more is all of them."""
+    def sample(self, share: float, random: np.random.Generator, also: Iterable[int] = ()) -> list[int]:
+        """The indices of a share of the batches, and those of `also`, in order."""
         count = len(self.batch_sizes)
-        return sorted(random.permutation(count)[: math.ceil(share * count)].tolist())
+        return sorted({*random.permutation(count)[: math.ceil(share * count)].tolist(), *also})
 
     def batch(self, index: int) -> Batch:
         return self.numbered_batch(index)[1]

@@ -9,9 +9,10 @@ from vaealign.arrays import Floats, Ints, Tensors, named, part
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.spool import Spool
 from vaealign.counts.habits import HabitCounter, Habits, Observed
-from vaealign.counts.model import NOTHING_HIDDEN, CountModel, CountScorer
+from vaealign.counts.model import NOTHING_HIDDEN, CountModel
 from vaealign.counts.tally import Entries, Tally
 from vaealign.lattice.cpu import posteriors
+from vaealign.scores import Scores
 from vaealign.team import Team
 
 _LONG = 60  # tokens
@@ -30,12 +31,10 @@ class Expected(NamedTuple):
     observed: tuple[Observed, Observed]
 
 
-def expect(scorer: CountScorer, this: Pass, batch: Batch, hidden: Floats = NOTHING_HIDDEN) -> Expected:
-    forward, reverse = (
-        posteriors(direction, count_jumps=True) for direction in scorer(batch, hidden, this.hmm)
-    )
+def expect(scores: tuple[Scores, Scores], this: Pass, batch: Batch, apart: bool) -> Expected:
+    forward, reverse = (posteriors(direction, count_jumps=True) for direction in scores)
     both = forward.links.transpose(0, 2, 1), reverse.links
-    if scorer.model.settings.apart:
+    if apart:
         tables = [_sparse(batch, np.ascontiguousarray(links), this.cut) for links in both]
     else:
         tables = [_agreed(batch, np.multiply(*both, out=reverse.links), this)]
@@ -65,7 +64,7 @@ class Counters:
     def __init__(self, model: CountModel) -> None:
         sources, targets = (len(side.levels[-1]) for side in model.stems)
         self._tallies = [Tally(sources, targets, model.settings.table_entries) for _ in model.counts]
-        self._habits = HabitCounter(model.habits[0]), HabitCounter(model.habits[1])
+        self._habits = [HabitCounter(habits, model.settings) for habits in model.habits]
         self._parts: list[Tally | HabitCounter] = [*self._tallies, *self._habits]
         self.batches = 0  # how many the team has counted
 
@@ -80,8 +79,8 @@ class Counters:
         for tally, (_, entries) in zip(self._tallies, found.tables):
             tally.add(entries._replace(value=entries.value * _GLOSSARY_WEIGHT))
 
-    def totals(self, team: Team) -> tuple[tuple[Entries, ...], tuple[Habits, Habits]]:
-        source, target = (counter.habits(team) for counter in self._habits)
+    def totals(self, team: Team, null_power: float) -> tuple[tuple[Entries, ...], tuple[Habits, Habits]]:
+        source, target = (counter.habits(team, null_power) for counter in self._habits)
         return tuple(tally.team_total(team) for tally in self._tallies), (source, target)
 
     def state(self) -> Tensors:

@@ -24,6 +24,9 @@ class Habits(NamedTuple):
     null: Floats  # (words + 1,): how often each goes unlinked, against the average word
     jump_rows: Ints  # (words + 1,): each one's row of `jumps`; rare words share row 0
     jumps: Floats  # (rows, 2W + 1)
+    # (2 or 0, rows + 1, 2W + 1): factors for the jumps of the word after, and of the word before.
+    # The last row is for the sentence's edge.
+    neighbours: Floats
 
     @classmethod
     def untrained(cls, vocabulary: Vocabulary, settings: CountSettings) -> "Habits":
@@ -31,19 +34,32 @@ class Habits(NamedTuple):
         rows = np.zeros(len(vocabulary) + 1, np.int32)
         rows[common] = np.arange(1, len(common) + 1)
         onward = np.exp(-0.5 * abs(np.arange(-settings.max_jump, settings.max_jump + 1) - 1)) + 0.02
-        return cls(np.ones(len(rows), np.float32), rows, _normalised(np.tile(onward, (len(common) + 1, 1))))
+        jumps = _normalised(np.tile(onward, (len(common) + 1, 1)))
+        neighbours = np.ones((2 * bool(settings.neighbour_power), len(jumps) + 1, len(onward)), np.float32)
+        return cls(np.ones(len(rows), np.float32), rows, jumps, neighbours)
 
-    def jumps_from(self, ids: Ints) -> Jumps:
+    def rows_around(self, sentences: Sentences) -> tuple[Ints, Ints, Ints]:
+        """For each position, the row of its word, of the word before and of the word after."""
+        own = self.jump_rows.take(sentences.ids)
+        framed = np.full((len(own), own.shape[1] + 2), len(self.jumps), np.int32)
+        np.copyto(framed[:, 1:-1], own, where=sentences.mask)
+        return own, framed[:, :-2], framed[:, 2:]
+
+    def jumps_from(self, sentences: Sentences) -> Jumps:
         """A sentence starts with a rare word's jump from just before it."""
         edge = self.jumps.shape[1] // 2
-        start = self.jumps[0, edge + np.minimum(np.arange(1, ids.shape[1] + 1), edge)]
-        return Jumps(self.jumps.take(self.jump_rows.take(ids), axis=0), np.tile(start, (len(ids), 1)))
+        own, *beside = self.rows_around(sentences)
+        band = self.jumps.take(own, axis=0)
+        for factors, rows in zip(self.neighbours, beside):
+            band *= factors.take(rows, axis=0)
+        start = self.jumps[0, edge + np.minimum(np.arange(1, own.shape[1] + 1), edge)]
+        return Jumps(band, np.tile(start, (len(own), 1)))
 
 
 class Observed(NamedTuple):
     """What each position of one side of a batch did; zeros in the padding."""
 
-    words: Ints
+    sentences: Sentences
     usage: Floats  # (positions, 2): one, and the posterior of going unlinked
     jumps: Floats | None
 
@@ -51,19 +67,21 @@ class Observed(NamedTuple):
     def of(cls, sentences: Sentences, as_given: Posteriors, as_generated: Posteriors) -> "Observed":
         usage = np.stack([sentences.mask, as_generated.unlinked], 2).reshape(-1, 2)
         jumps = as_given.jumps.band.reshape(len(usage), -1) if as_given.jumps else None
-        return cls(sentences.ids.ravel(), usage, jumps)
+        return cls(sentences, usage, jumps)
 
 
 class HabitCounter:
-    def __init__(self, previous: Habits) -> None:
-        self._previous = previous
+    def __init__(self, previous: Habits, settings: CountSettings) -> None:
+        self._previous, self._power = previous, settings.neighbour_power
         self._usage = np.zeros((len(previous.null), 2))
-        self._jumps = np.zeros(previous.jumps.shape)
+        # By the word that a jump leaves, and then by each of its neighbours.
+        self._jumps = np.zeros((1 + len(previous.neighbours), *previous.neighbours.shape[1:]))
 
     def add(self, observed: Observed) -> None:
-        add_rows(self._usage, observed.words, observed.usage)
+        add_rows(self._usage, observed.sentences.ids.ravel(), observed.usage)
         if observed.jumps is not None:
-            add_rows(self._jumps, self._previous.jump_rows.take(observed.words), observed.jumps)
+            for counted, rows in zip(self._jumps, self._previous.rows_around(observed.sentences)):
+                add_rows(counted, rows.ravel(), observed.jumps)
 
     def state(self) -> Tensors:
         return {"usage": self._usage, "jumps": self._jumps}
@@ -71,17 +89,20 @@ class HabitCounter:
     def restore(self, state: Tensors) -> None:
         self._usage, self._jumps = state["usage"].copy(), state["jumps"].copy()
 
-    def habits(self, team: Team) -> Habits:
+    def habits(self, team: Team, null_power: float) -> Habits:
         usage, counted = (np.sum(parts, 0) for parts in zip(*team.exchange((self._usage, self._jumps))))
         seen, unlinked = usage.T
         null = (unlinked * (seen.sum() / unlinked.sum()) + _NULL_PRIOR) / (seen + _NULL_PRIOR)
-        jumps = self._previous.jumps
-        if counted.any():
-            overall = counted.sum(0) + 1
-            jumps = _normalised(counted + _JUMP_PRIOR * overall / overall.sum())
-        return Habits(null.astype(np.float32), self._previous.jump_rows, jumps)
+        habits = self._previous._replace(null=(null**null_power).astype(np.float32))
+        if not counted.any():
+            return habits
+        overall = counted[0].sum(0) + 1
+        shares = _normalised(counted + _JUMP_PRIOR * overall / overall.sum())
+        return habits._replace(
+            jumps=shares[0, :-1], neighbours=(shares[1:] / _normalised(overall)) ** np.float32(self._power)
+        )
 
 
 def _normalised(rows: Array) -> Floats:
-    shares: Floats = (rows / rows.sum(1, keepdims=True)).astype(np.float32)
+    shares: Floats = (rows / rows.sum(-1, keepdims=True)).astype(np.float32)
     return shares

@@ -13,7 +13,7 @@ from vaealign.counts import spelling, table
 from vaealign.counts.emission import Level, Margin, emissions
 from vaealign.counts.habits import Habits
 from vaealign.counts.stems import Stems
-from vaealign.counts.tally import Entries, add_rows, merged
+from vaealign.counts.tally import NO_ENTRIES, Entries, add_rows, merged
 from vaealign.scores import Scores
 from vaealign.settings import CPU, CountSettings
 from vaealign.threads import ordered_map
@@ -41,6 +41,13 @@ class CountModel:
     # Between whole words; the coarser levels are their sums. One table, or forward's and then reverse's.
     counts: tuple[Entries, ...]
     habits: tuple[Habits, Habits]
+
+    @classmethod
+    def untrained(cls, settings: CountSettings, source: Vocabulary, target: Vocabulary) -> "CountModel":
+        """It knows only that links run onward, and join words that are spelt alike."""
+        stems = Stems(source, settings.prefixes), Stems(target, settings.prefixes)
+        habits = Habits.untrained(source, settings), Habits.untrained(target, settings)
+        return cls(settings, stems, (NO_ENTRIES,) * (1 + settings.apart), habits)
 
     def scorer(self, source: Vocabulary, target: Vocabulary) -> "CountScorer":
         """For batches whose ids number these words."""
@@ -95,6 +102,7 @@ class CountModel:
                 words.counts.shape == (len(words),),
                 side.null.shape == side.jump_rows.shape == (len(words) + 1,),
                 side.jumps.shape[1:] == (2 * max(settings.max_jump, 1) + 1,),
+                side.neighbours.shape[1:] == (len(side.jumps) + 1, *side.jumps.shape[1:]),
             ]
         if not all(checks):
             raise ValueError("its counts do not fit its vocabularies")
@@ -126,7 +134,7 @@ class CountScorer(NamedTuple):
                 batch[given].lengths,
                 batch[generated].lengths,
                 settings.null_probability if hmm or settings.tension else None,
-                habits[given].jumps_from(ids[given]) if hmm else None,
+                habits[given].jumps_from(batch[given]._replace(ids=ids[given])) if hmm else None,
                 settings.tension,
                 device=self.device,
             )

@@ -37,17 +37,12 @@ def merged(parts: list[Entries], sources: int, targets: int) -> Entries:
 
 
 def pruned(entries: Entries, budget: int) -> Entries:
-    """At most `budget` of them: those that are the largest share of their rarer word's counts.
-
-    A word that is seen once keeps its best translation before a common word keeps its hundredth.
-    """
+    """The `budget` largest. Sparing the entries of rare words gave more errors."""
     if len(entries.value) <= budget:
         return entries
-    source, target = (np.bincount(ids, entries.value).astype(np.float32).take(ids) for ids in entries[:2])
-    worth = entries.value / np.sqrt(np.minimum(source, target, out=source) + 1)
-    least = np.partition(worth, -budget)[-budget]
-    kept = worth > least
-    kept[np.flatnonzero(worth == least)[: budget - np.count_nonzero(kept)]] = True
+    least = np.partition(entries.value, -budget)[-budget]
+    kept = entries.value > least
+    kept[np.flatnonzero(entries.value == least)[: budget - np.count_nonzero(kept)]] = True
     return Entries(*(column[kept] for column in entries))
 
 

@@ -14,11 +14,9 @@ from vaealign.corpus.batches import Batch
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.counts.expectation import Counters, Expected, OwnCounts, Pass, expect
-from vaealign.counts.habits import Habits
 from vaealign.counts.model import CountModel, CountScorer, Words
-from vaealign.counts.stems import Stems
-from vaealign.counts.tally import NO_ENTRIES
 from vaealign.progress import Progress
+from vaealign.scores import Guide, Mixer
 from vaealign.settings import CountSettings
 from vaealign.team import Team
 from vaealign.threads import ordered_map
@@ -34,25 +32,32 @@ class CountTrainer:
     glossary: Corpus | None
     languages: tuple[Vocabulary, Vocabulary]
     settings: CountSettings
+    guide: Guide | None
     threads: int
     progress: Progress
     team: Team
     checkpoint: Checkpoint
+    network: Mixer | None = None  # if there is one, this is the recount, and it joins the HMM passes
+
+    @property
+    def _name(self) -> str:
+        return "recounts" if self.network else "counts"
 
     def run(self) -> CountModel:
         """A checkpoint has no pair's own counts. Only the sample's passes make any, so they run again."""
-        settings, restored = self.settings, self.checkpoint.restored("counts")
-        passes = _schedule(self.corpus, settings)
+        settings, restored = self.settings, self.checkpoint.restored(self._name)
+        passes = _schedule(self._name, self.corpus, settings, self.guide)
         resumed = restored["pass"].item() if restored else 0
         first = resumed if resumed == len(passes) or not settings.leave_out else 0
-        model, own = self._stored(restored) if first else self._untrained(), OwnCounts()
+        model = self._stored(restored) if first else CountModel.untrained(settings, *self.languages)
+        own = OwnCounts()
         words = Words.of(self.languages[0], model.stems[0]), Words.of(self.languages[1], model.stems[1])
         for number in range(first, len(passes)):
             following = passes[number + 1 : number + 2]
             counters, fresh = Counters(model), OwnCounts() if following and settings.leave_out else None
             if restored and number == resumed:
                 counters.restore(part(restored, "counters"))
-            self.checkpoint.keep("counts", partial(_state, number, model, counters))
+            self.checkpoint.keep(self._name, partial(_state, number, model, counters))
             self._count(
                 passes[number],
                 CountScorer(model, model.build_levels(self.threads), words),
@@ -60,21 +65,15 @@ class CountTrainer:
                 fresh,
                 counters,
             )
-            counts, habits = counters.totals(self.team)
+            counts, habits = counters.totals(self.team, 1 if following else settings.null_power)
             # With agreement, habits are for the HMM; the last IBM-1 pass gives it its first.
             waiting = following and not following[0].hmm and not settings.apart
             model, own = (
                 replace(model, counts=counts, habits=model.habits if waiting else habits),
                 fresh or OwnCounts(),
             )
-        self.checkpoint.keep("counts", partial(_state, len(passes), model, None))
+        self.checkpoint.keep(self._name, partial(_state, len(passes), model, None))
         return model
-
-    def _untrained(self) -> CountModel:
-        settings, (source, target) = self.settings, self.languages
-        stems = Stems(source, settings.prefixes), Stems(target, settings.prefixes)
-        habits = Habits.untrained(source, settings), Habits.untrained(target, settings)
-        return CountModel(settings, stems, (NO_ENTRIES,) * (1 + settings.apart), habits)
 
     def _stored(self, state: Tensors) -> CountModel:
         return CountModel.from_tensors(self.settings, *self.languages, part(state, "model"))
@@ -82,15 +81,24 @@ class CountTrainer:
     def _count(
         self, this: Pass, scorer: CountScorer, own: OwnCounts, fresh: OwnCounts | None, counters: Counters
     ) -> None:
-        corpus, team = self.corpus, self.team
+        corpus, team, apart = self.corpus, self.team, self.settings.apart
+        guided = set(self.guide.batches if self.guide else ())
 
         def expect_text(index: int) -> Expected:
             batch = corpus.batch(index)
-            return expect(scorer, this, batch, own.matrix(index, batch, self.settings.leave_out))
+            scores = scorer(batch, own.matrix(index, batch, self.settings.leave_out), this.hmm)
+            if self.network and this.hmm:
+                scores = self.network(batch, scores)
+            if self.guide and index in guided:
+                scores = self.guide(batch, scores)
+            return expect(scores, this, batch, apart)
+
+        def expect_terms(batch: Batch) -> Expected:
+            return expect(scorer(batch, hmm=this.hmm), this, batch, apart)
 
         if self.glossary and not counters.batches:
             terms = team.share(_renumbered(self.glossary, self.languages))
-            for found in ordered_map(partial(expect, scorer, this), terms, self.threads):
+            for found in ordered_map(expect_terms, terms, self.threads):
                 counters.add_terms(found)
         # A batch stays with one process, which has its own counts.
         left = this.batches[counters.batches :]
@@ -122,12 +130,14 @@ def _renumbered(glossary: Corpus, languages: tuple[Vocabulary, Vocabulary]) -> l
     ]
 
 
-def _schedule(corpus: Corpus, settings: CountSettings) -> list[Pass]:
+def _schedule(name: str, corpus: Corpus, settings: CountSettings, guide: Guide | None) -> list[Pass]:
     """Iterate on a sample, then count everything once."""
-    sample = corpus.sample(settings.sample_cells / corpus.cells, np.random.default_rng(0))
+    sample = corpus.sample(
+        settings.sample_cells / corpus.cells, np.random.default_rng(0), guide.batches if guide else ()
+    )
     kinds = [("IBM-1", cut) for cut in settings.ibm1_cuts] + [("HMM", cut) for cut in settings.hmm_cuts]
     passes = [
-        Pass(f"counts {number}/{len(kinds)}, {kind}", kind == "HMM", cut, sample)
+        Pass(f"{name} {number}/{len(kinds)}, {kind}", kind == "HMM", cut, sample)
         for number, (kind, cut) in enumerate(kinds, 1)
     ]
     return [*passes[:-1], passes[-1]._replace(batches=range(len(corpus.batch_sizes)))]

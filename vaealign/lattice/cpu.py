@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vaealign.arrays import Anywhere, Array, Floats, Ints
+from vaealign.arrays import Anywhere, Floats, Ints, on_host
 from vaealign.compiled.simd import LANES
 from vaealign.lattice import hmm, hmm_tangent, ibm1
 from vaealign.lattice.moves import Scratch
@@ -56,8 +56,8 @@ def hmm_viterbi(scores: Scores) -> Ints:
     return path
 
 
-def _floats(array: Array) -> Floats:
-    return np.ascontiguousarray(array, np.float32)
+def _floats(array: Anywhere) -> Floats:
+    return np.ascontiguousarray(on_host(array), np.float32)
 
 
 def _sizes(scores: Scores) -> tuple[Ints, Ints]:

@@ -28,11 +28,11 @@ _STEP_PAIRS = 50
 _MOST_EXACT = 10  # candidate links in a pair that training enumerates
 
 
-def starting_weights(start: str) -> Array:
+def starting_weights(start: str, encoded: bool = False) -> Array:
     if start == "posterior":  # these link where the mean posterior exceeds 0.5
         return weights_from({"forward_posterior": 1, "reverse_posterior": 1, "links": -1})
     signs = np.array([feature.sign for feature in FEATURES])
-    return signs / abs(signs).sum() if start == "slides" else general_weights()
+    return signs / abs(signs).sum() if start == "slides" else general_weights(encoded)
 
 
 def free_weights(settings: TuneSettings) -> Array:
@@ -54,7 +54,7 @@ def train_contrastive(
     )
     if not len(pairs):
         raise VaealignError(f"the exact sampler needs pairs with at most {_MOST_EXACT} candidate links")
-    start = starting_weights(settings.start)
+    start = starting_weights(settings.start, witness.encoded)
     weights, squares, seen = start.copy(), np.zeros(len(start)), 0
     for epoch in range(settings.epochs):
         for chosen in np.array_split(random.permutation(pairs), -(-len(pairs) // _STEP_PAIRS)):

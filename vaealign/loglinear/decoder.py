@@ -20,15 +20,21 @@ from vaealign.settings import TuneSettings
 Search = Callable[[Evidence], tuple[Array, Array]]
 
 LEAST_ODDS = -4.0  # the link scorer prunes cells whose log odds are lower
+# An encoder's evidence is no translation probability, and the posteriors already weigh it.
+_WITH_AN_ENCODER = {
+    "translation": 0.04, "links": -0.72, "first_stage_posterior": -0.3, "linked_idle_words": 0,
+    "source_sibling_gaps": -0.79, "target_sibling_gaps": -0.79,
+}  # fmt: skip
 
 
 def weights_from(named: dict[str, float]) -> Array:
     return np.array([named.get(name, 0) for name in NAMES], np.float64)
 
 
-def general_weights() -> Array:
-    """One set for every language pair."""
-    return np.array([feature.start for feature in FEATURES])
+def general_weights(encoded: bool = False) -> Array:
+    """One set for every language pair, and one for scores that have an encoder's evidence."""
+    starts = {feature.name: feature.start for feature in FEATURES}
+    return weights_from(starts | _WITH_AN_ENCODER if encoded else starts)
 
 
 @dataclass

@@ -39,8 +39,11 @@ class Evidence(NamedTuple):
 class Witness:
     """Gives the evidence for batches of a text, from its scorer and the (model's, text's) vocabularies."""
 
-    def __init__(self, scorer: Scorer, known: tuple[Vocabulary, ...], text: tuple[Vocabulary, ...]) -> None:
+    def __init__(
+        self, scorer: Scorer, known: tuple[Vocabulary, ...], text: tuple[Vocabulary, ...], encoded: bool
+    ) -> None:
         self.scorer, self._known, self.text = scorer, known, text
+        self.encoded = encoded  # whether an encoder has a say in the scores
 
     @cached_property
     def log_frequency(self) -> list[Floats]:

@@ -56,7 +56,7 @@ def translation(link: Candidate, source: Word, target: Word) -> Any:
     return link.translation - replaced - (target.fertility == 0) * (link.target_null + link.target_frequency)
 
 
-@_feature(-1.02, +1)
+@_feature(-1.17, +1)
 def links(link: Candidate, source: Word, target: Word) -> Any:
     return 1
 
@@ -109,14 +109,14 @@ def largest_target_fertility(link: Candidate, source: Word, target: Word) -> Any
     return target.fertility == target.largest_fertility
 
 
-@_feature(0.48, 0)
+@_feature(0.64, 0)
 def rare_fertile_words(link: Candidate, source: Word, target: Word) -> Any:
     """A word's rarity, for each link after its first: a compound may take several, and an article one."""
     rarity = (_MIDDLING - link.source_frequency) / 3, (_MIDDLING - link.target_frequency) / 3
     return (source.fertility > 0) * rarity[0] + (target.fertility > 0) * rarity[1]
 
 
-@_feature(-0.41, 0)
+@_feature(-0.17, 0)
 def linked_idle_words(link: Candidate, source: Word, target: Word) -> Any:
     """How readily each linked word goes unlinked elsewhere."""
     return (source.fertility == 0) * link.source_null + (target.fertility == 0) * link.target_null

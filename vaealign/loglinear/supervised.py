@@ -56,18 +56,19 @@ class _Labelled(NamedTuple):
 
 
 def train_supervised(
-    witness: Witness, batches: list[Batch], gold: list[Gold], seed: int, threads: int, progress: Progress
-) -> tuple[LogLinear, Estimate]:
-    """`gold` is for the batches' pairs, in order."""
+    witness: Witness, batches: list[Batch], gold: list[Gold], to_beat: str, seed: int, threads: int,
+    progress: Progress,
+) -> tuple[LogLinear, Estimate]:  # fmt: skip
+    """`gold` is for the batches' pairs, in order. `to_beat` is the model's decoder when it is not tuned."""
     random, keys = np.random.default_rng(seed), keys_of(witness.text)
-    candidates, seen, posterior_links = _gather(witness, batches, keys, threads)
+    candidates, seen, untuned_links = _gather(witness, batches, keys, to_beat, threads)
     links = zip(candidates.owners.tolist(), candidates.links[["source", "target"]].tolist())
     labels = np.array(
         [(link in gold[pair].sure) + (link in gold[pair].possible) for pair, link in links], int
     )
     folds = assign_folds(batches, random)[candidates.owners]
     data = _Labelled(candidates, labels, folds, np.array([len(pair.sure) for pair in gold]))
-    untuned = data.tally(posterior_links)
+    untuned = data.tally(untuned_links)
     seeds = random.integers(2**63, size=FOLDS).tolist()
 
     def train_fold(fold: int) -> Network:
@@ -94,16 +95,18 @@ def assign_folds(batches: list[Batch], random: np.random.Generator) -> Array:
 
 
 def _gather(
-    witness: Witness, batches: list[Batch], keys: Vocabulary, threads: int
+    witness: Witness, batches: list[Batch], keys: Vocabulary, to_beat: str, threads: int
 ) -> tuple[Candidates, Neighbourhoods, Array]:
-    """The cells that the link scorer judges, and a mask of those that posterior decoding links."""
+    """The cells that the link scorer judges, and a mask of those that `to_beat` links."""
     spellings = Spellings.of(witness.text, keys)
+    search = LogLinear(general_weights(witness.encoded)).search(witness.text)
 
     def gather(batch: Batch) -> tuple[Candidates, Neighbourhoods, Array]:
         evidence = witness(batch)
         cells = nearby_cells(evidence)
         seen = Neighbourhoods.of(evidence, cells, spellings)
-        return Candidates.of(evidence, cells), seen, evidence.mean[cells] > DEFAULT_THRESHOLD
+        linked = search(evidence)[0] if to_beat == "loglinear" else evidence.mean > DEFAULT_THRESHOLD
+        return Candidates.of(evidence, cells), seen, linked[cells]
 
     candidates, seen, linked = zip(*ordered_map(gather, batches, threads))
     return Candidates.joined(candidates), Neighbourhoods.joined(seen), np.concatenate(linked)

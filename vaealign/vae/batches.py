@@ -16,15 +16,16 @@ _SAMPLE_TOKENS = 12_000  # padding included
 class Batches:
     """Endless batches of sentences of similar length, from about `wanted` lines of a corpus, or all of it.
 
-    `units` are the source's and the target's, or for monolingual text only the source's.
+    `units` are the source's and the target's, or for monolingual text only the source's. `also` are
+    batches of the corpus that must be among those lines.
     """
 
     def __init__(
         self, corpus: Corpus, units: Sequence[Units], wanted: int,
-        settings: VaeSettings, random: np.random.Generator,
+        settings: VaeSettings, random: np.random.Generator, also: Sequence[int] = (),
     ) -> None:  # fmt: skip
         self._settings, self._random = settings, random
-        stored = map(corpus.batch, corpus.sample(wanted / corpus.pairs, random))
+        stored = map(corpus.batch, corpus.sample(wanted / corpus.pairs, random, also))
         self._sides = list(map(_in_units, units, (corpus.source, corpus.target), zip(*stored)))
         self._longest = np.max([side.lengths for side in self._sides], 0)
         self._usable = np.flatnonzero(self._longest <= max(settings.max_length, np.median(self._longest)))

@@ -9,7 +9,7 @@ import numpy as np
 from vaealign.corpus.batches import Batch, Sentences
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.units import Units
-from vaealign.scores import Scorer, Scores
+from vaealign.scores import Guide, Scorer, Scores
 from vaealign.settings import VaeSettings
 from vaealign.team import Team
 from vaealign.vae.batches import Batches, noised
@@ -29,7 +29,8 @@ class Lesson(NamedTuple):
 
 def step_budget(pairs: int, settings: VaeSettings) -> int:
     """Without epochs. Small corpora need steps, and the ceiling bounds the time on large ones."""
-    return settings.steps or min(max(pairs // settings.batch_pairs, settings.min_steps), settings.max_steps)
+    steps = settings.passes * pairs // settings.batch_pairs
+    return settings.steps or min(max(steps, settings.min_steps), settings.max_steps)
 
 
 class Lessons:
@@ -37,14 +38,15 @@ class Lessons:
 
     def __init__(
         self, corpus: Corpus, monolingual: Sequence[Corpus | None], units: Sequence[Units],
-        teacher: Scorer | None, settings: VaeSettings, random: np.random.Generator, device: str, team: Team,
+        teacher: Scorer | None, guide: Guide | None, settings: VaeSettings, random: np.random.Generator,
+        device: str, team: Team,
     ) -> None:  # fmt: skip
         self._units, self._teacher, self._settings, self._random = units, teacher, settings, random
-        self._device, self._team = device, team
+        self._guide, self._device, self._team = guide, device, team
         size, self.steps = settings.batch_pairs, step_budget(corpus.pairs, settings)
         epochs = None if settings.steps else settings.epochs
         wanted = corpus.pairs if epochs else self.steps * size
-        self.parallel = Batches(corpus, units, wanted, settings, random)
+        self.parallel = Batches(corpus, units, wanted, settings, random, guide.batches if guide else ())
         self.steps_per_epoch = self.parallel.per_pass * max(corpus.pairs / wanted, 1)
         if epochs:
             self.steps = max(epochs * self.parallel.per_pass, settings.min_steps)
@@ -58,7 +60,7 @@ class Lessons:
         drawn = ((self._own_part(batch), self._extra(0), self._extra(1)) for batch in self.parallel)
         for batch, *extras in islice(drawn, steps, None):
             words = [Spelt.of(side, units.bags, self._device) for side, units in zip(batch, self._units)]
-            taught = self._teacher(Batch(*batch)) if self._teacher else (None, None)
+            taught = self._taught(Batch(*batch)) if self._teacher else (None, None)
             sizes, lessons = list(map(Size.of, batch, self._units)), []
             for given, generated in ((0, 1), (1, 0)):
                 units, extra = self._units[given], extras[given]
@@ -66,6 +68,10 @@ class Lessons:
                 measured = [sizes[given], sizes[generated], *(Size.of(clean, units) for clean in extra[:1])]
                 lessons.append(Lesson(words[given], words[generated], taught[given], spelt, measured))
             yield lessons
+
+    def _taught(self, batch: Batch) -> tuple[Scores, Scores]:
+        assert self._teacher is not None
+        return self._guide(batch, self._teacher(batch)) if self._guide else self._teacher(batch)
 
     def _extra(self, side: int) -> list[Sentences]:
         if (batches := self._monolingual[side]) is None:

@@ -1,6 +1,6 @@
 """The trained networks, and the scores that they and any teacher give a text."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,6 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.lattice.autograd import LogScores, usable
 from vaealign.scores import Jumps, Scorer, Scores
 from vaealign.settings import CPU, VaeSettings
-from vaealign.torch_threads import one_torch_thread
 from vaealign.vae.network import Language, Spelt, sent
 from vaealign.vae.softmax import Rivals, log_normaliser, word_scores
 
@@ -41,7 +40,8 @@ class Side:
 class VaeModel:
     settings: VaeSettings
     sides: list[Side]  # source, then target
-    trust: float  # beside a teacher, the network's share of the log jumps; it scales that of the emissions
+    trust: float  # beside a teacher, the network's share of the log jumps
+    share: float  # and of the log emissions
     device: str = CPU
 
     def move(self, device: str) -> None:
@@ -53,9 +53,16 @@ class VaeModel:
                 side.rival_log_share.to(device),
             )
 
-    @torch.inference_mode()
     def scorer(self, source: Vocabulary, target: Vocabulary, teacher: Scorer | None) -> Scorer:
         """For batches whose ids number these words, as the teacher's do."""
+        mix = self.mixer(source, target)
+        return lambda batch: mix(batch, teacher(batch) if teacher else (None, None))
+
+    @torch.inference_mode()
+    def mixer(
+        self, source: Vocabulary, target: Vocabulary
+    ) -> Callable[[Batch, Sequence[Scores | None]], tuple[Scores, Scores]]:
+        """Like `scorer`, for a caller that has the teacher's scores."""
         units = [
             Units(self.settings.units, side.inventory, text)
             for side, text in zip(self.sides, (source, target))
@@ -76,28 +83,25 @@ class VaeModel:
                 scores = encoder.untaught_scores(latent, emission, words[given], words[generated], hmm=True)
                 return _as_weights(scores, *(split[side].lengths for side in (given, generated)))
             assert taught.jumps is not None and encoder.jumps is not None
-            emission = mixed(taught.emission, emission, self.trust * self.settings.neural_share)
+            emission = mixed(taught.emission, emission, self.share)
             band = mixed(taught.jumps.band, encoder.jumps(state), self.trust).softmax(2)
             jumps = Jumps(usable(band), taught.jumps.start)
             return taught._replace(emission=_ratios(emission), jumps=jumps, teacher=taught)
 
         @torch.inference_mode()
-        def score(batch: Batch) -> tuple[Scores, Scores]:
+        def mix(batch: Batch, teacher: Sequence[Scores | None]) -> tuple[Scores, Scores]:
             split, sizes = zip(*map(Units.split, units, batch))
             words = [Spelt.of(sentences, side.bags, self.device) for sentences, side in zip(split, units)]
             forward, reverse = (
                 direction(split, words, given, taught)._replace(word_sizes=sizes[given], device=self.device)
-                for given, taught in enumerate(teacher(batch) if teacher else (None, None))
+                for given, taught in enumerate(teacher)
             )
             return forward, reverse
 
-        return score
-
-    def threaded(self) -> AbstractContextManager[None]:
-        return one_torch_thread()
+        return mix
 
     def tensors(self) -> Tensors:
-        tensors: Tensors = {"trust": np.array([self.trust])}
+        tensors: Tensors = {"trust": np.array([self.trust]), "share": np.array([self.share])}
         for name, side in zip(_SIDES, self.sides):
             tensors[f"{name}.inventory"] = np.frombuffer(side.inventory.serialised, np.uint8)
             tensors[f"{name}.rival_bags"] = on_host(side.rival_bags)
@@ -117,7 +121,9 @@ class VaeModel:
             network.load_state_dict({key: stored(key) for key in network.state_dict()})
             return Side(inventory, network, stored("rival_bags"), stored("rival_log_share"))
 
-        return cls(settings, [side(name) for name in _SIDES], tensors["trust"].item())
+        return cls(
+            settings, [side(name) for name in _SIDES], tensors["trust"].item(), tensors["share"].item()
+        )
 
 
 def _ratios(logarithms: Tensor) -> Anywhere:

@@ -12,7 +12,7 @@ from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.units import Units, learn_inventory
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.progress import Progress, Record
-from vaealign.scores import Scorer
+from vaealign.scores import Guide, Scorer
 from vaealign.settings import VaeSettings
 from vaealign.team import Team
 from vaealign.torch_threads import one_torch_thread
@@ -26,6 +26,7 @@ from vaealign.vae.parallel import Directions, DistributedDirections
 from vaealign.vae.softmax import weighted_bags
 
 _WARM_UP = 0.05  # of the steps
+_HALF_LARGE_TOKENS = 10_000_000
 _RECORDS, _CHECKS = 100, 10  # in a whole training
 
 
@@ -34,7 +35,7 @@ class Trainer:
 
     def __init__(
         self, corpus: Corpus, monolingual: Sequence[Corpus | None], teacher: Scorer | None,
-        settings: VaeSettings, seed: int, device: str, team: Team,
+        guide: Guide | None, settings: VaeSettings, seed: int, device: str, team: Team,
     ) -> None:  # fmt: skip
         random = np.random.default_rng(seed)
         # The corpus's words keep their ids, which the teacher reads.
@@ -43,12 +44,13 @@ class Trainer:
             for words, text in zip((corpus.source, corpus.target), monolingual)
         ]
         sides, self._units = zip(*(_untrained(words, settings, random) for words in vocabularies))
-        trust = corpus.tokens / (corpus.tokens + settings.half_trust_tokens) if teacher else 1.0
-        self.model, self._team = VaeModel(settings, list(sides), trust), team
+        self.model, self._team = VaeModel(settings, list(sides), *_shares(corpus.tokens, settings)), team
         self.model.move(device)
         self._step = 0  # the last that is done
         self._learners = [_learner(one, other, random, team.rank) for one, other in (sides, sides[::-1])]
-        self._lessons = Lessons(corpus, monolingual, self._units, teacher, settings, random, device, team)
+        self._lessons = Lessons(
+            corpus, monolingual, self._units, teacher, guide, settings, random, device, team
+        )
 
     def run(
         self,
@@ -97,6 +99,12 @@ class Trainer:
                 accuracy = reconstruction_accuracy(network, self._units[given], sample)
                 record[direction]["reconstruction_accuracy"] = accuracy
         return record
+
+
+def _shares(tokens: int, settings: VaeSettings) -> tuple[float, float]:
+    """Of the jumps and of the emissions. A network overfits a small corpus, and gains most from a large."""
+    trust, large = (tokens / (tokens + half) for half in (settings.half_trust_tokens, _HALF_LARGE_TOKENS))
+    return trust, trust * (settings.neural_share + large * (settings.large_share - settings.neural_share))
 
 
 def _untrained(words: Vocabulary, settings: VaeSettings, random: np.random.Generator) -> tuple[Side, Units]:

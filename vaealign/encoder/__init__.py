@@ -1,0 +1,1 @@
+"""Evidence from a pretrained multilingual encoder. Only `pretrained` imports transformers."""

@@ -1,0 +1,90 @@
+"""From an encoder's word vectors to one more emission score."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vaealign.arrays import Floats, on_host
+from vaealign.corpus.batches import Batch
+from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.scores import Scorer, Scores
+from vaealign.settings import EncoderSettings
+
+if TYPE_CHECKING:
+    from vaealign.encoder.pretrained import Pretrained
+
+_LEAST = 1e-12
+
+
+@dataclass
+class Encoder:
+    """A model stores only the settings. The network is opened once for each device."""
+
+    settings: EncoderSettings
+
+    @classmethod
+    def named(cls, name: str | os.PathLike[str], device: str) -> "Encoder":
+        """Only one that the user names is ever downloaded, never one that a stored model names."""
+        encoder = cls(EncoderSettings(os.path.realpath(name) if os.path.isdir(name) else os.fspath(name)))
+        encoder.open(device, download=True)
+        return encoder
+
+    def __post_init__(self) -> None:
+        self._opened: dict[str, Pretrained] = {}
+
+    def open(self, device: str, download: bool = False) -> "Pretrained":
+        from vaealign.encoder.pretrained import Pretrained
+
+        if device not in self._opened:
+            self._opened[device] = Pretrained(self.settings.name, download, device)
+        return self._opened[device]
+
+    def reader(self, source: Vocabulary, target: Vocabulary, device: str) -> Callable[[Batch], Floats]:
+        """The evidence for batches whose ids number these words. Several threads may call it at once."""
+        network = self.open(device)
+        spellings = network.spell(source.words), network.spell(target.words)
+
+        def read(batch: Batch) -> Floats:
+            one, other = map(network.vectors, batch, spellings)
+            return evidence(on_host(one @ other.mT), batch, self.settings.sharpness)
+
+        return read
+
+    def scorer(self, source: Vocabulary, target: Vocabulary, plain: Scorer, device: str) -> Scorer:
+        read = self.reader(source, target, device)
+        return lambda batch: guided(plain(batch), read(batch), self.settings)
+
+
+def evidence(cosines: Floats, batch: Batch, sharpness: float) -> Floats:
+    """(batch, source, target): the geometric mean of a row's and a column's softmax, against a flat one's.
+
+    Each pair's cosines are standardised, so that one sharpness serves every encoder.
+    """
+    real = batch.source.mask[:, :, None] & batch.target.mask[:, None]
+    spread = cosines.std((1, 2), where=real, keepdims=True) + 1e-6
+    scores = np.where(real, cosines / spread * sharpness, -np.inf)
+    weights = np.exp(np.maximum(scores - scores.max((1, 2), keepdims=True), -300), dtype=np.float64) * real
+    rows, columns = (weights.sum(axis, keepdims=True) + 1e-150 for axis in (2, 1))
+    ratios = weights * np.sqrt(real.sum((1, 2), keepdims=True) / (rows * columns))
+    return np.asarray(np.maximum(ratios, _LEAST), np.float32)
+
+
+def guided(
+    scores: tuple[Scores, Scores],
+    found: Floats,
+    settings: EncoderSettings,
+    rows: slice | list[int] = slice(None),
+) -> tuple[Scores, Scores]:
+    """With the evidence `found` for these `rows` of their batch."""
+
+    def direction(plain: Scores, ratios: Floats) -> Scores:
+        emission, null = on_host(plain.emission).copy(), on_host(plain.null).copy()
+        with np.errstate(all="ignore"):  # the padding holds anything
+            emission[rows] = emission[rows] ** np.float32(settings.own_share) * ratios
+        null[rows] *= settings.null
+        return plain._replace(emission=emission, null=null, teacher=plain)
+
+    return direction(scores[0], found.mT), direction(scores[1], found)

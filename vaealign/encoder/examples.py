@@ -1,0 +1,47 @@
+"""A bounded sample of the training text, read once by the encoder, that teaches the other stages."""
+
+import numpy as np
+
+from vaealign.arrays import Floats
+from vaealign.corpus.batches import Batch
+from vaealign.corpus.corpus import Corpus
+from vaealign.encoder.evidence import Encoder, guided
+from vaealign.progress import Progress
+from vaealign.scores import Scores
+from vaealign.team import Team
+from vaealign.threads import ordered_map
+from vaealign.torch_threads import one_torch_thread
+
+
+class Examples:
+    """A `Guide` for the corpus's batches, however they are regrouped. It changes only the sample's pairs."""
+
+    def __init__(
+        self, encoder: Encoder, corpus: Corpus, device: str, threads: int, progress: Progress, team: Team
+    ) -> None:
+        self._settings, read = encoder.settings, encoder.reader(*corpus.sides, device)
+        self.batches = corpus.sample(self._settings.sample_tokens / corpus.tokens, np.random.default_rng(0))
+
+        def encode(index: int) -> list[tuple[bytes, Floats]]:
+            batch = corpus.batch(index)
+            sizes = zip(read(batch), batch.source.lengths, batch.target.lengths)
+            return list(
+                zip(batch.pair_keys(), (found[:rows, :columns].copy() for found, rows, columns in sizes))
+            )
+
+        mine: dict[bytes, Floats] = {}
+        done, total = 0, sum(corpus.batch_sizes[index] for index in team.share(self.batches))
+        with one_torch_thread():
+            for found in ordered_map(encode, team.share(self.batches), threads):
+                mine.update(found)
+                progress("encoding", done := done + len(found), total)
+        self._known = {key: found for part in team.exchange(mine) for key, found in part.items()}
+
+    def __call__(self, batch: Batch, scores: tuple[Scores, Scores]) -> tuple[Scores, Scores]:
+        known = {row: self._known[key] for row, key in enumerate(batch.pair_keys()) if key in self._known}
+        if not known:
+            return scores
+        padded = np.ones((len(known), *scores[1].emission.shape[1:]), np.float32)
+        for matrix, found in zip(padded, known.values()):
+            matrix[: len(found), : found.shape[1]] = found
+        return guided(scores, padded, self._settings, list(known))
