@@ -136,7 +136,7 @@ class VaeSettings:
     max_length: int = _between(60, 1, MAX_TOKENS)  # longer pairs are aligned but not trained on
     passes: int = _between(1, 1, 10**6)
     min_steps: int = _between(600, 1, 10**9)
-    max_steps: int = _between(4000, 1, 10**9)
+    max_steps: int = _between(6000, 1, 10**9)
 
     def __post_init__(self) -> None:
         check_choice("--units", self.units, ("bag",) if self.taught and self.units == "bag" else UNITS)
