@@ -33,8 +33,8 @@ def steps(folder: Path, encoder: str) -> Iterator[tuple[str, Aligner, str]]:
         yield name, vaealign.train(corpus, "part"), "posterior"
     fast, standard, best = (vaealign.load(trained(preset, folder)) for preset in ("fast", "standard", "best"))
     yield names[-1], fast, "posterior"
-    yield "+ the VAE, which makes `standard`", standard, "posterior"
-    yield "+ the log-linear decoder", standard, "loglinear"
+    yield "+ the VAE", standard, "posterior"
+    yield "+ the log-linear decoder, which makes `standard`", standard, "loglinear"
     yield (
         "+ a wider VAE, trained for longer",
         Aligner(replace(best.model, counts=fast.model.counts)),
@@ -42,9 +42,8 @@ def steps(folder: Path, encoder: str) -> Iterator[tuple[str, Aligner, str]]:
     )
     yield "+ the recount, which makes `best`", best, "loglinear"
     taught = trained("standard", folder, encoder)
-    yield "`standard`, taught by the encoder", vaealign.load(taught, encoder=False), "posterior"
-    yield "+ the encoder's evidence when aligning", (both := vaealign.load(taught)), "posterior"
-    yield "+ the log-linear decoder, which makes `--encoder`", both, "loglinear"
+    yield "`standard`, taught by the encoder", vaealign.load(taught, encoder=False), "loglinear"
+    yield "+ the encoder's evidence when aligning", vaealign.load(taught), "loglinear"
 
 
 def main() -> None:

@@ -29,8 +29,9 @@ class BatchAligner:
         if decoding.decoder == "loglinear" or (
             decoding == Decoding() and model.default_decoder == "loglinear"
         ):
-            decoder = model.loglinear or LogLinear(general_weights(self._witness.encoded))
-            self._search = decoder.search(sides)
+            # A tuning with no gold has passed no check, so it is used only when it is asked for.
+            tuned = model.loglinear if decoding.decoder or model.tuned_on_gold else None
+            self._search = (tuned or LogLinear(general_weights(self._witness.encoded))).search(sides)
 
     def links(self, batch: Batch) -> list[Links]:
         lattices = self._lattices(batch)

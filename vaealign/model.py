@@ -97,6 +97,7 @@ class Model:
     vae: "VaeModel | None"
     loglinear: LogLinear | None = None  # once it is tuned
     encoder: Encoder | None = None
+    decoder: str = "posterior"  # its preset's
     device: str = CPU  # of the network and the lattice; counts are always looked up on the CPU
 
     @classmethod
@@ -122,7 +123,7 @@ class Model:
     def default_decoder(self) -> str:
         if not self.origin.lines:  # the search needs the words' frequencies
             return "posterior"
-        return default_decoder(self.preset, self.tuned_on_gold, self.encoder is not None)
+        return default_decoder(self.decoder, self.tuned_on_gold, self.encoder is not None)
 
     def scorer(self, source: Vocabulary, target: Vocabulary) -> Scorer:
         """The last stage's scorer, for batches whose ids number these words."""
@@ -155,6 +156,6 @@ class Model:
         return one_torch_thread()
 
 
-def default_decoder(preset: str, tuned_on_gold: bool, has_encoder: bool) -> str:
-    """Beside `best` or an encoder, the search's time is hardly felt."""
-    return "loglinear" if tuned_on_gold or has_encoder or preset == "best" else "posterior"
+def default_decoder(of_preset: str, tuned_on_gold: bool, has_encoder: bool) -> str:
+    """Beside an encoder, the search's time is hardly felt."""
+    return "loglinear" if tuned_on_gold or has_encoder else of_preset

@@ -14,6 +14,7 @@ _Refuse = Callable[[Iterable[str], str], None]
 class Preset:
     counts: CountSettings | None = None
     vae: VaeSettings | None = None
+    decoder: str = "posterior"
 
 
 _ITERATIONS, _CLASSIC_CUT = 5, 1e-4  # GIZA++ also iterates each model five times
@@ -37,8 +38,8 @@ _NEURAL = replace(_PAPER, variational=False, units="word", layers=0)
 
 PRESETS = {
     "fast": Preset(CountSettings()),
-    "standard": Preset(CountSettings(), VaeSettings()),
-    "best": Preset(CountSettings(), _BEST),
+    "standard": Preset(CountSettings(), VaeSettings(), "loglinear"),
+    "best": Preset(CountSettings(), _BEST, "loglinear"),
     "ibm1": Preset(_CLASSIC),
     "hmm": Preset(replace(_CLASSIC, hmm_cuts=_CLASSIC.ibm1_cuts)),
     "ibm1-nn": Preset(vae=replace(_NEURAL, hmm=False)),
@@ -98,7 +99,9 @@ def choose_preset(name: str, options: Mapping[str, Any]) -> Preset:
             refuse(["dictionary"], "a glossary is a prior for the count stage, which it lacks")
         vae = _changed_network(preset.vae, given, refuse)
         # The VAE's jumps are mixed with its teacher's, so they have one width.
-        return Preset(preset.counts and replace(preset.counts, max_jump=vae.max_jump), vae)
+        return replace(
+            preset, counts=preset.counts and replace(preset.counts, max_jump=vae.max_jump), vae=vae
+        )
     assert preset.counts is not None
     given.pop("dictionary", None)
     refuse((key for key in given if key not in (*_CLASSIC_SETTINGS, "epochs")), "it trains no network")

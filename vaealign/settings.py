@@ -136,7 +136,7 @@ class VaeSettings:
     max_length: int = _between(60, 1, MAX_TOKENS)  # longer pairs are aligned but not trained on
     passes: int = _between(1, 1, 10**6)
     min_steps: int = _between(600, 1, 10**9)
-    max_steps: int = _between(6000, 1, 10**9)
+    max_steps: int = _between(4000, 1, 10**9)
 
     def __post_init__(self) -> None:
         check_choice("--units", self.units, ("bag",) if self.taught and self.units == "bag" else UNITS)
@@ -194,9 +194,9 @@ class TuneSettings:
 class Decoding:
     """How the lattice's results become links.
 
-    By default a link is made where the mean of its two posteriors exceeds the threshold. With a
-    heuristic, or with Viterbi, each direction is decoded apart and the two are symmetrised. Unless any of
-    these is set, `best`, a model with an encoder and one that is tuned on gold have the log-linear decoder.
+    With none of these set, the model has its own default decoder. The posterior one makes a link where the
+    mean of its two posteriors exceeds the threshold. With a heuristic, or with Viterbi, each direction is
+    decoded apart and the two are symmetrised.
     """
 
     decoder: str | None = None

@@ -29,7 +29,7 @@ from vaealign.formats.output import replacing, writing
 from vaealign.formats.text import PathLike
 from vaealign.loglinear.decoder import LogLinear
 from vaealign.model import Model, Origin, default_decoder
-from vaealign.settings import CountSettings, EncoderSettings, VaeSettings
+from vaealign.settings import CountSettings, EncoderSettings, VaeSettings, check_choice
 
 Result = TypeVar("Result")
 
@@ -87,6 +87,7 @@ def _packed(model: Model) -> tuple[dict[str, Any], bytes]:
         "written_by": f"vaealign {__version__}",
         "preset": model.preset,
         "seed": model.seed,
+        "decoder": model.decoder,
         "corpus": asdict(model.origin),
         "stages": stages,
         "weights": f"vaealign-{checksum[:16]}.safetensors",
@@ -140,7 +141,7 @@ def describe(folder: PathLike) -> dict[str, Any]:
         return found | {
             "corpus": asdict(Origin(**manifest["corpus"])),
             "default_decoder": default_decoder(
-                manifest["preset"], _tuned_on_gold(manifest), "encoder" in manifest["stages"]
+                manifest["decoder"], _tuned_on_gold(manifest), "encoder" in manifest["stages"]
             ),
             "bytes": sum(array.nbytes for array in tensors.values()),
         }
@@ -201,6 +202,7 @@ def _from_format_1(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
 
 def _from_format_3(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
     """Adds the settings and arrays that it lacks, with the values that do what it did."""
+    manifest["decoder"] = "posterior"
     if vae := manifest["stages"].get("vae"):
         vae["large_share"], tensors["vae.share"] = (
             vae["neural_share"],
@@ -233,9 +235,9 @@ def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
         loglinear = LogLinear.from_stored(manifest["stages"]["loglinear"], part(tensors, "loglinear"))
     encoder = Encoder(EncoderSettings(**settings("encoder"))) if "encoder" in manifest["stages"] else None
     origin = Origin(**manifest["corpus"])
-    return Model(
-        manifest["preset"], manifest["seed"], origin, source, target, counts, vae, loglinear, encoder
-    )
+    check_choice("its decoder", manifest["decoder"], ("posterior", "loglinear"))
+    stages = counts, vae, loglinear, encoder
+    return Model(manifest["preset"], manifest["seed"], origin, source, target, *stages, manifest["decoder"])
 
 
 def _tuned_on_gold(manifest: dict[str, Any]) -> bool:

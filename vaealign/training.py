@@ -87,7 +87,7 @@ def train(
     ]
     if dev_set:
         SwapWatch(corpus.sides).add(dev_set.text.sides).check(dev_set.name, "give the dev set's source first")
-    model = Model(preset, seed, Origin.of(corpus, glossary), *languages, None, None)
+    model = Model(preset, seed, Origin.of(corpus, glossary), *languages, None, None, decoder=stages.decoder)
     model.move(device)
     others = [extra and extra.fingerprint for extra in (glossary, *monolingual)]
     job = {

@@ -126,13 +126,13 @@ decoding = together(
     click.option(
         "--threshold", type=float, metavar="P",
         help=f"Link words whose posterior exceeds P; by default {DEFAULT_THRESHOLD}, or in one direction "
-        "of an IBM-1 model, that of NULL. Lower gives more links.",
+        "of an IBM-1 model, that of NULL. Lower gives more links. It implies --decoder posterior.",
     ),
     click.option(
         "--decoder", type=click.Choice(DECODERS),
-        help="Likely links, the likeliest path, or the best whole alignment. The default is posterior, or "
-        "loglinear for best, with an encoder, and after tune --gold. With both directions,"
-        " viterbi implies -c grow-diag-final-and.",
+        help="Likely links, the likeliest path, or the best whole alignment. The default is loglinear for "
+        "standard and best, with an encoder and after tune --gold, and else posterior. With both directions, "
+        "viterbi implies -c grow-diag-final-and.",
     ),
     click.option(
         "--direction", type=click.Choice(DIRECTIONS), default=Decoding.direction, show_default=True,
