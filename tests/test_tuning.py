@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import vaealign
-from tests.conftest import PAIRS, stored
+from tests.conftest import PAIRS, ROOT, stored
 from vaealign import Aligner, Decoding, UsageError, VaealignError, metrics, tuning
 from vaealign.links import Gold, swapped
 from vaealign.loglinear.contrastive import starting_weights
-from vaealign.loglinear.decoder import LogLinear
+from vaealign.loglinear.decoder import LogLinear, weights_from
 from vaealign.presets import PRESETS
 
 LOGLINEAR, POSTERIOR = Decoding("loglinear"), Decoding("posterior")
@@ -206,3 +206,20 @@ def test_gold_of_one_pair_repeated_cannot_be_cross_validated(fast, styled_gold):
 def test_wrong_settings(fast, options, message):
     with pytest.raises(UsageError, match=message):
         vaealign.tune(fast, **options)
+
+
+def test_a_preset_stores_its_decoder_and_a_tuning_without_gold_leaves_its_links_alone(standard, tmp_path):
+    default, posterior = standard.align(PAIRS), standard.align(PAIRS, Decoding("posterior"))
+    assert posterior != default == standard.align(PAIRS, LOGLINEAR)
+    vaealign.tune(standard, recipe="slides").save(tmp_path)
+    tuned = vaealign.load(tmp_path)
+    assert tuned.align(PAIRS, LOGLINEAR) != default == tuned.align(PAIRS)
+    assert vaealign.load(ROOT / "tests/models/format-2/standard").model.default_decoder == "posterior"
+
+
+def test_the_first_stage_is_solved_for_a_decoder_that_reads_it(standard, fast):
+    weights = weights_from({"first_stage_posterior": 2, "links": -1})
+    aligner = Aligner(replace(standard.model, loglinear=LogLinear(weights)))
+    assert (
+        aligner.align(PAIRS, LOGLINEAR) == fast.align(PAIRS) != standard.align(PAIRS, Decoding("posterior"))
+    )

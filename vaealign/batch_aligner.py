@@ -31,7 +31,8 @@ class BatchAligner:
         ):
             # A tuning with no gold has passed no check, so it is used only when it is asked for.
             tuned = model.loglinear if decoding.decoder or model.tuned_on_gold else None
-            self._search = (tuned or LogLinear(general_weights(self._witness.encoded))).search(sides)
+            decoder = tuned or LogLinear(general_weights(self._witness.encoded))
+            self._search, self._staged = decoder.search(sides), decoder.reads_first_stage
 
     def links(self, batch: Batch) -> list[Links]:
         lattices = self._lattices(batch)
@@ -76,9 +77,9 @@ class BatchAligner:
     def _searched(self, batch: Batch, lattices: _Both) -> tuple[list[Links], Array]:
         assert self._search is not None
         if not self._swap:
-            linked, confidence = self._search(self._witness(batch, lattices))
+            linked, confidence = self._search(self._witness(batch, lattices, self._staged))
             return listed(linked), confidence
-        linked, confidence = self._search(self._witness(batch.swapped(), lattices[::-1]))
+        linked, confidence = self._search(self._witness(batch.swapped(), lattices[::-1], self._staged))
         return listed(linked.mT), confidence.mT
 
 

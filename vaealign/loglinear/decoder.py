@@ -43,6 +43,10 @@ class LogLinear:
     prune: float = TuneSettings.prune  # without a link scorer, the least mean posterior of a candidate
     scorer: LinkScorer | None = None  # after tuning on gold, and only then
 
+    @property
+    def reads_first_stage(self) -> bool:
+        return bool(self.scorer or self.weights[NAMES.index("first_stage_posterior")])
+
     def search(self, text: tuple[Vocabulary, ...]) -> Search:
         """For batches whose ids number these words. Several threads may call it at once."""
         spellings = Spellings.of(text, self.scorer.keys) if self.scorer else []

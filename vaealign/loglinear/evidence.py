@@ -50,8 +50,11 @@ class Witness:
         """Of each side's words, in the training text."""
         return [known.log_frequency(side).astype(np.float32) for known, side in zip(self._known, self.text)]
 
-    def __call__(self, batch: Batch, lattices: tuple[Lattice, ...] = ()) -> Evidence:
-        """`lattices` are the batch's forward and reverse ones, if the caller has them."""
+    def __call__(self, batch: Batch, lattices: tuple[Lattice, ...] = (), staged: bool = True) -> Evidence:
+        """`lattices` are the batch's forward and reverse ones, if the caller has them.
+
+        Unless `staged`, the first stage's lattices are not solved, and `first_stage` is the mean.
+        """
         onward, back = lattices or map(Lattice, self.scorer(batch))
         forward, reverse = onward.scores, back.scores
         source, target = (
@@ -62,7 +65,7 @@ class Witness:
         )
         one, other, mean = (link_posteriors(onward, back, way) for way in ("forward", "reverse", "both"))
         first_stage = mean
-        if forward.teacher and reverse.teacher:
+        if staged and forward.teacher and reverse.teacher:
             first_stage = link_posteriors(Lattice(forward.teacher), Lattice(reverse.teacher), "both")
         ratios = (
             by_word(on_host(part), forward, reverse) for part in (forward.emission.mT, reverse.emission)
