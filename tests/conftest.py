@@ -19,6 +19,7 @@ EXAMPLE = vaealign.Files(ROOT / "examples/corpus.en", ROOT / "examples/corpus.fr
 EXAMPLE_SIDES = ["-s", EXAMPLE.source, "-t", EXAMPLE.target]
 EXAMPLE_GOLD = ROOT / "examples/gold.align"
 PAIRS = list(EXAMPLE)
+TOY_POSITIONS = 24
 
 
 def missing(reason):
@@ -65,6 +66,25 @@ def taught(fast, styled_gold):
 @pytest.fixture(params=["fast", "standard"])
 def aligner(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """The folder of an untrained BERT that has the example's words, and spells any other."""
+    import transformers  # slow, and most tests need none
+
+    folder, letters = tmp_path_factory.mktemp("toy"), "abcdefghijklmnopqrstuvwxyz0123456789"
+    words = sorted({word for pair in PAIRS for side in pair for word in side.split()} | set(letters))
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *(f"##{letter}" for letter in letters)]
+    (folder / "vocab.txt").write_text("\n".join(pieces), "utf-8")
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 32, "num_hidden_layers": 4}
+    config = transformers.BertConfig(vocab_size=len(pieces), max_position_embeddings=TOY_POSITIONS, **sizes)
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        network = transformers.BertModel(config)
+    network.embeddings.position_embeddings.weight.data *= 0.1  # so that a word is much the same anywhere
+    network.save_pretrained(folder)
+    return folder
 
 
 @pytest.fixture

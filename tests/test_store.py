@@ -31,15 +31,16 @@ def test_round_trip(aligner, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["format-1", *(f"format-2/{name}" for name in ("standard", "hmm", "ibm1-nn", "hmm-vae"))]
+    "name",
+    ["format-1", "format-4", *(f"format-2/{name}" for name in ("standard", "hmm", "ibm1-nn", "hmm-vae"))],
 )
 def test_released_formats_still_open_and_save_again(name, tmp_path):
     """The stored folders must never be regenerated: they stand for users' models."""
     folder = ROOT / "tests/models" / name
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
-    vaealign.load(folder).save(tmp_path)
+    store.save(store.load(folder), tmp_path)
     for model in (folder, tmp_path):
-        [found] = vaealign.load(model).posteriors([expected["pair"]])
+        [found] = vaealign.load(model, encoder=False).posteriors([expected["pair"]])
         np.testing.assert_allclose(found, expected["posteriors"], atol=1e-3)
 
 

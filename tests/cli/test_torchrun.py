@@ -42,6 +42,13 @@ def test_two_processes_train_as_one_does(cli):
     assert abs(error_rate(cli, done.stdout) - error_rate(cli, alone)) <= 0.003
 
 
+def test_two_processes_share_the_encoding_and_the_recount(cli, toy):
+    train = [*TRAIN, "--preset", "best", "--steps", 2, "--encoder", toy, "-o", "-"]
+    done = two(cli, *train)
+    assert done.returncode == 0, done.stderr
+    assert abs(error_rate(cli, done.stdout) - error_rate(cli, cli(*train))) <= 0.003
+
+
 def test_sparse_tables_and_an_unused_layer(cli):
     done = two(cli, *TRAIN, "--preset", "hmm-nn", "--steps", 8, "--set", "ibm1_share=0.5")
     assert done.returncode == 0, done.stderr

@@ -7,8 +7,7 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.conftest import PAIRS
-from tests.encoder.conftest import POSITIONS
+from tests.conftest import PAIRS, TOY_POSITIONS
 from vaealign import Corpus
 from vaealign.corpus.batches import Batch, Sentences
 from vaealign.encoder.evidence import evidence
@@ -36,9 +35,7 @@ def test_a_word_is_the_sum_of_its_pieces_at_the_middle_layer(toy):
         np.testing.assert_allclose(found, torch.nn.functional.normalize(sums), atol=0.01)  # maybe bfloat16
 
 
-@pytest.mark.parametrize(
-    "length", [POSITIONS - 5, POSITIONS - 4, POSITIONS - 3, POSITIONS, 3 * POSITIONS + 1]
-)
+@pytest.mark.parametrize("length", [TOY_POSITIONS + more for more in (-5, -4, -3, 0, 49)])
 def test_windows_reach_every_word_of_a_long_sentence(toy, length):
     network, words = Pretrained(str(toy), False, "cpu"), ["cat", "dog", "car"]
     drawn = np.random.default_rng(0).integers(3, size=length)

@@ -1,6 +1,7 @@
 """Training and aligning with an encoder."""
 
 import json
+import os
 import shutil
 import sys
 from dataclasses import replace
@@ -19,6 +20,7 @@ from vaealign.encoder.pretrained import Pretrained
 from vaealign.loglinear.decoder import general_weights
 from vaealign.settings import EncoderSettings
 
+SMALL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 UNSEEN = [
     ("yesterday my sister bought three yellow bicycles", "ma sœur a acheté trois vélos jaunes hier"),
     ("the children have eaten the bread", "die Kinder haben das Brot gegessen"),
@@ -27,6 +29,18 @@ SURE = [
     {(0, 7), (1, 0), (2, 1), (3, 3), (4, 4), (5, 6), (6, 5)},
     {(0, 0), (1, 1), (2, 2), (3, 5), (4, 3), (5, 4)},
 ]
+
+
+@pytest.fixture(scope="session")
+def small():
+    """A real multilingual encoder. Only CI downloads it, as it is 470 MB."""
+    if os.environ.get("CI"):
+        return Encoder.named(SMALL, "cpu").settings.name
+    try:
+        Encoder(EncoderSettings(SMALL)).open("cpu")
+    except VaealignError:
+        pytest.skip(f"needs {SMALL} in the Hugging Face cache; CI=true downloads it")
+    return SMALL
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import torch
 
 import vaealign
 from tests.conftest import PAIRS
-from tests.encoder.conftest import toy  # noqa: F401
 from tests.gpu.conftest import REAL
 from vaealign import devices
 from vaealign.errors import VaealignError
@@ -54,7 +53,7 @@ def test_a_model_from_the_gpu_is_the_cpus_and_aligns_there(gpu, tmp_path, preset
     assert_same_posteriors(here, there, 0.02)
 
 
-def test_an_encoder_runs_on_the_gpu(gpu, toy):  # noqa: F811
+def test_an_encoder_runs_on_the_gpu(gpu, toy):
     there, here = (vaealign.train(FEW, "fast", encoder=toy, device=device) for device in ("cuda", "cpu"))
     assert_same_posteriors(here, there, 0.05)  # the CPU may have half the precision
 
