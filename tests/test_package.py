@@ -53,3 +53,9 @@ def test_the_api_page_runs(tmp_path, monkeypatch):
 
 def test_ci_runs_the_readme_test_command():
     assert (ROOT / ".ci/run").read_text().splitlines()[-1] in (ROOT / "README.md").read_text()
+
+
+def test_the_count_stage_runs_before_torch_takes_its_memory(cli):
+    environment = cli.environment | {"PYTHONPROFILEIMPORTTIME": "1"}
+    log = cli.run("train", *EXAMPLE_SIDES, "--steps", 1, env=environment).stderr
+    assert log.index("counts 4/4") < log.index(" torch\n")

@@ -66,8 +66,8 @@ def train(
     stages, threads = choose_preset(preset, settings | inputs), thread_count(threads)
     if resume and checkpoint is None:
         raise UsageError("resume needs the folder of the checkpoint")
-    device = choose_device(device, bool(stages.vae or encoder))
-    reader = encoder if encoder is None or isinstance(encoder, Encoder) else Encoder.named(encoder, device)
+    place = choose_device(device, has_network=bool(encoder))
+    reader = encoder if encoder is None or isinstance(encoder, Encoder) else Encoder.named(encoder, place)
     dev_set = dev if dev is None or isinstance(dev, DevSet) else DevSet(*dev)
     if isinstance(dictionary, str | os.PathLike):
         dictionary = Glossary(bitext=dictionary)
@@ -88,7 +88,7 @@ def train(
     if dev_set:
         SwapWatch(corpus.sides).add(dev_set.text.sides).check(dev_set.name, "give the dev set's source first")
     model = Model(preset, seed, Origin.of(corpus, glossary), *languages, None, None, decoder=stages.decoder)
-    model.move(device)
+    model.move(place)
     others = [extra and extra.fingerprint for extra in (glossary, *monolingual)]
     job = {
         "text": [model.origin.fingerprint, *others],
@@ -112,6 +112,9 @@ def train(
     if stages.vae:
         from vaealign.vae.training import Trainer
 
+        model.move(
+            choose_device(device, has_network=True)
+        )  # only now, or torch would add to the counts' peak
         teacher = model.counts.scorer(corpus.source, corpus.target) if model.counts else None
         trainer = Trainer(corpus, monolingual, teacher, guide, stages.vae, seed, model.device, team)
         model.vae = trainer.model
