@@ -95,8 +95,8 @@ def trained(preset: str, folder: Path, encoder: str | None = None) -> Path:
 
 
 def cut(whole: Path, part: Path, lines: int) -> None:
-    with whole.open("rb") as text:
-        part.write_bytes(b"".join(islice(text, lines)))
+    with whole.open("rb") as text, part.open("wb") as stream:
+        stream.writelines(islice(text, lines))
 
 
 def error_rate(links: Path, split: str = "test") -> float:
