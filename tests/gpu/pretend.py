@@ -94,7 +94,7 @@ def pretend_gpu(monkeypatch):
     monkeypatch.setattr("vaealign.vae.network._sparse", lambda settings: False)  # it has no sparse tensors
     for module in ("aligner", "training"):
         monkeypatch.setattr(
-            f"vaealign.{module}.choose_device", lambda asked, _: "cpu" if asked == "cpu" else DEVICE
+            f"vaealign.{module}.choose_device", lambda asked, has_network: "cpu" if asked == "cpu" else DEVICE
         )
     with _Factories():
         yield DEVICE
