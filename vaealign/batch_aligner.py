@@ -26,6 +26,7 @@ class BatchAligner:
     ) -> None:
         self._witness, self._swap, self._decoding = model.witness(*sides), swap, decoding
         self._search: Search | None = None
+        self._staged = False  # whether the search reads the first stage's posteriors
         if decoding.decoder == "loglinear" or (
             decoding == Decoding() and model.default_decoder == "loglinear"
         ):

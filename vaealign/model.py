@@ -128,12 +128,11 @@ class Model:
     def scorer(self, source: Vocabulary, target: Vocabulary) -> Scorer:
         """The last stage's scorer, for batches whose ids number these words."""
         counted = self.counts.scorer(source, target) if self.counts else None
-        scorer = (
-            self.vae.scorer(source, target, counted)
-            if self.vae
-            else counted and counted._replace(device=self.device)
-        )
-        assert scorer is not None
+        if self.vae:
+            scorer = self.vae.scorer(source, target, counted)
+        else:
+            assert counted is not None
+            scorer = counted._replace(device=self.device)
         return self.encoder.scorer(source, target, scorer, self.device) if self.encoder else scorer
 
     def move(self, device: str) -> None:

@@ -204,10 +204,8 @@ def _from_format_3(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
     """Adds the settings and arrays that it lacks, with the values that do what it did."""
     manifest["decoder"] = "posterior"
     if vae := manifest["stages"].get("vae"):
-        vae["large_share"], tensors["vae.share"] = (
-            vae["neural_share"],
-            tensors["vae.trust"] * vae["neural_share"],
-        )
+        vae["large_share"] = vae["neural_share"]
+        tensors["vae.share"] = tensors["vae.trust"] * vae["neural_share"]
     if counts := manifest["stages"].get("counts"):
         counts |= {"neighbour_power": 0, "null_power": 1}
         for side in ("source", "target"):

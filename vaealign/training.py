@@ -112,9 +112,8 @@ def train(
     if stages.vae:
         from vaealign.vae.training import Trainer
 
-        model.move(
-            choose_device(device, has_network=True)
-        )  # only now, or torch would add to the counts' peak
+        # Only now, or torch would add to the count stage's peak memory.
+        model.move(choose_device(device, has_network=True))
         teacher = model.counts.scorer(corpus.source, corpus.target) if model.counts else None
         trainer = Trainer(corpus, monolingual, teacher, guide, stages.vae, seed, model.device, team)
         model.vae = trainer.model
