@@ -9,7 +9,7 @@ import vaealign
 from tests.conftest import PAIRS, ROOT, pharaoh
 from vaealign import VaealignError
 from vaealign.decoding.loglinear.decoder import LogLinear
-from vaealign.decoding.loglinear.scorer import Network
+from vaealign.decoding.scorer.network import Network
 from vaealign.model import store
 
 
@@ -91,8 +91,9 @@ def test_a_stored_decoder_may_lack_a_later_feature(taught):
 @pytest.mark.parametrize("field", Network._fields)
 def test_a_link_scorer_is_checked_even_under_a_good_checksum(taught, tmp_path, field):
     decoder = taught.model.loglinear
-    networks = [each._replace(**{field: getattr(each, field)[1:]}) for each in decoder.scorer.networks]
-    decoder = replace(decoder, scorer=replace(decoder.scorer, networks=networks))
+    last = decoder.scorer.rounds[-1]
+    networks = [each._replace(**{field: getattr(each, field)[1:]}) for each in last.networks]
+    decoder = replace(decoder, scorer=replace(decoder.scorer, rounds=[last._replace(networks=networks)]))
     store.save(replace(taught.model, loglinear=decoder), tmp_path)
     with pytest.raises(VaealignError, match="is damaged"):
         vaealign.load(tmp_path)

@@ -214,7 +214,7 @@ def test_wrong_settings(fast, options, message):
 
 def test_a_preset_stores_its_decoder_and_a_tuning_without_gold_leaves_its_links_alone(standard, tmp_path):
     default, posterior = standard.align(PAIRS), standard.align(PAIRS, Decoding("posterior"))
-    assert posterior != default == standard.align(PAIRS, LOGLINEAR)
+    assert posterior != default == standard.align(PAIRS, Decoding("scorer"))
     vaealign.tune(standard, recipe="slides").save(tmp_path)
     tuned = vaealign.load(tmp_path)
     assert tuned.align(PAIRS, LOGLINEAR) != default == tuned.align(PAIRS)
@@ -225,5 +225,7 @@ def test_the_first_stage_is_solved_for_a_decoder_that_reads_it(standard, fast):
     weights = weights_from({"first_stage_posterior": 2, "links": -1})
     aligner = Aligner(replace(standard.model, loglinear=LogLinear(weights)))
     assert (
-        aligner.align(PAIRS, LOGLINEAR) == fast.align(PAIRS) != standard.align(PAIRS, Decoding("posterior"))
+        aligner.align(PAIRS, LOGLINEAR)
+        == fast.align(PAIRS, POSTERIOR)
+        != standard.align(PAIRS, Decoding("posterior"))
     )

@@ -20,11 +20,16 @@ class Preset:
     vae: VaeSettings | None = None
     decoder: str = "posterior"
 
-    @property
-    def steps(self) -> list[tuple[str, Any]]:
-        """The stages to train, in order, with their settings. A stage that comes again is replaced."""
-        recount = self.vae and self.vae.distillation and self.vae.distillation.recount
-        steps = [("counts", self.counts), ("vae", self.vae), ("counts", recount and self.counts)]
+    def steps(self, tokens: int) -> list[tuple[str, Any]]:
+        """List the stages to train on a text, with their settings. A stage that comes again is replaced."""
+        taught = self.vae and self.vae.distillation
+        if taught and tokens < taught.least_tokens:
+            return [("counts", self.counts)]
+        steps = [
+            ("counts", self.counts),
+            ("vae", self.vae),
+            ("counts", taught and taught.recount and self.counts),
+        ]
         return [step for step in steps if step[1]]
 
 
@@ -70,17 +75,21 @@ _PAPER = VaeSettings(
     max_length=49,
 )
 _NEURAL = replace(_PAPER, variational=None, standalone=Standalone("word"), layers=0)
-_WIDER = VaeSettings(embedding=128, hidden=64, latent=96, learning_rate=0.006)
+_WIDER = VaeSettings(pieces=4000, embedding=128, hidden=64, latent=96, learning_rate=0.006)
 _BEST = replace(
-    _WIDER, distillation=Distillation(0.65, recount=True), passes=3, min_steps=1800, max_steps=18_000
+    _WIDER,
+    distillation=Distillation(0.65, ngrams=4000, recount=True),
+    passes=3,
+    min_steps=1800,
+    max_steps=18_000,
 )
 # A span needs its content words, wherever they have moved, more than the function words around them.
 _PROJECTION = CountSettings(ibm1_cuts=(0.01, 0.01, 0.01, 0.02, 0.04), tempering=0.1, leave_out=0.6, backoff=8)
 
 PRESETS = {
-    "fast": Preset(CountSettings()),
-    "standard": Preset(CountSettings(), VaeSettings(), "loglinear"),
-    "best": Preset(CountSettings(), _BEST, "loglinear"),
+    "fast": Preset(CountSettings(), decoder="scorer"),
+    "standard": Preset(CountSettings(), VaeSettings(), "scorer"),
+    "best": Preset(CountSettings(), _BEST, "scorer"),
     "projection": Preset(_PROJECTION),
     "ibm1": Preset(_CLASSIC),
     "hmm": Preset(replace(_CLASSIC, hmm_cuts=_CLASSIC.ibm1_cuts)),
@@ -93,6 +102,7 @@ PRESETS = {
 SWITCHES = ("units", "share", "agreement", "denoise", "softmax", "epochs", "steps")  # each has its own option
 # These too suit some presets only.
 _INPUTS = ("dictionary", "encoder", "mono_source", "mono_target", "dev", "log", "plot")
+_COUNT_OPTIONS = {"table_entries", "dictionary", "encoder"}
 _EVERY_PART = settings.flattened(asdict(VaeSettings(standalone=Standalone())))
 # The type of each of the other settings that users can change.
 SETTINGS = {name: type(value) for name, value in _EVERY_PART.items() if name not in SWITCHES}
@@ -132,6 +142,8 @@ def choose_preset(name: str, options: Mapping[str, Any]) -> Preset:
     # A preset's own epochs, share and pieces adapt to the text, but any that are asked for are exact.
     exact = {"epochs": {"min_steps": 1}, "pieces": {"common_uses": 0}}
     exact["neural_share"] = {"large_share": given.get("neural_share", 0)}
+    if given.keys() - _COUNT_OPTIONS:  # the network is asked for
+        given = {"least_tokens": 0} | given
     given = settings.flattened({key: exact[key] for key in exact if key in given}) | given
     if counts and counts.independent and (epochs := settings.changed(VaeSettings(), given).epochs):
         cuts = (_CLASSIC_CUT,) * epochs
@@ -147,13 +159,12 @@ def _unused(counts: CountSettings | None, vae: VaeSettings | None, given: dict[s
     if not counts:
         yield ["table_entries", "dictionary", *asdict(Distillation())], "it has no count stage"
     if counts and not vae:
-        allowed = {"table_entries", "dictionary", "encoder"}
         yield (
-            given.keys() - allowed - {"tension", "null_probability", "max_jump", "epochs"},
+            given.keys() - _COUNT_OPTIONS - {"tension", "null_probability", "max_jump", "epochs"},
             "it trains no network",
         )
         if not counts.independent:
-            yield given.keys() - allowed, "the rest of its count stage is fixed"
+            yield given.keys() - _COUNT_OPTIONS, "the rest of its count stage is fixed"
         if not counts.hmm_cuts:
             yield ["max_jump"], "IBM-1 has no jumps"
         if not counts.hmm_cuts and not given.get("tension"):

@@ -27,7 +27,8 @@ MAX_LINE_CHARACTERS = 1_000_000
 
 CPU = "cpu"
 DEVICES = ("auto", CPU, "cuda")
-DECODERS = ("posterior", "viterbi", "loglinear")
+DECODERS = ("scorer", "posterior", "viterbi", "loglinear")
+UNDIRECTED = ("scorer", "loglinear")
 DIRECTIONS = ("both", "forward", "reverse")
 FORMATS = ("pharaoh", "giza", "naacl", "jsonl", "spans")
 MOSES_TABLES = ("f2e", "e2f")
@@ -148,6 +149,8 @@ class Distillation:
     neural_share: Fraction = 0.5  # of the log emission once trained
     large_share: Fraction = 0.8  # when aligning, it nears this as the corpus grows
     half_trust_tokens: Annotated[int, Meta(ge=0)] = 40_000  # a corpus of this size halves that weight
+    least_tokens: Annotated[int, Meta(ge=0)] = 100_000  # a smaller corpus gains nothing, and gets no network
+    ngrams: Annotated[int, Meta(ge=0, le=10**6)] = 2000  # vectors for character n-grams, beside the pieces'
     recount: bool = False  # afterwards, the count stage runs again with the network's help
 
 
@@ -174,7 +177,7 @@ class VaeSettings:
     variational: Variational | None = Variational()
     max_jump: Length | None = 8  # None makes it IBM-1
 
-    pieces: Annotated[int, Meta(ge=1, le=10**6)] = 4000
+    pieces: Annotated[int, Meta(ge=1, le=10**6)] = 2000
     embedding: Width = 64
     layers: Annotated[int, Meta(ge=0, le=16)] = 1
     hidden: Width = 32  # in each direction of the LSTM
@@ -240,8 +243,9 @@ class TuneSettings:
 class Decoding:
     """How the lattice's results become links.
 
-    With none of these set, the model has its own default decoder. The posterior one makes a link where the
-    mean of its two posteriors exceeds the threshold. With a heuristic, or with Viterbi, each direction is
+    With none of these set, the model has its own default decoder. The scorer makes a link where the link
+    scorer's probability exceeds the threshold, and the posterior decoder where the mean of the two posteriors
+    does. With a heuristic, or with Viterbi, each direction is
     decoded apart and the two are symmetrised.
     """
 
@@ -255,8 +259,10 @@ class Decoding:
         if self.decoder is not None:
             check_choice("--decoder", self.decoder, DECODERS)
         check_choice("--direction", self.direction, DIRECTIONS)
-        if self.decoder == "loglinear" and (self.direction != "both" or self.heuristic is not None):
-            raise UsageError("--decoder loglinear has no directions, so it cannot go with --direction or -c")
+        if self.decoder in UNDIRECTED and (self.direction != "both" or self.heuristic is not None):
+            raise UsageError(
+                f"--decoder {self.decoder} has no directions, so it cannot go with --direction or -c"
+            )
         if self.heuristic is not None:
             check_choice("--heuristic", self.heuristic, HEURISTICS)
             if self.direction != "both":
@@ -267,9 +273,9 @@ class Decoding:
                 raise UsageError("--order is that of a heuristic, so it needs -c")
         if self.threshold is not None:
             check_type("--threshold", self.threshold, Real, "a number")
-            if self.decoder not in (None, "posterior"):
+            if self.decoder not in (None, "posterior", "scorer"):
                 raise UsageError(
-                    f"--threshold applies to posteriors, so it cannot go with --decoder {self.decoder}"
+                    f"--threshold applies to probabilities, so it cannot go with --decoder {self.decoder}"
                 )
             if not 0 <= self.threshold <= 1:
                 raise UsageError(f"--threshold must be between 0 and 1, not {self.threshold}")

@@ -79,7 +79,7 @@ def in_process(cli, monkeypatch):
     """Starting a process for each of these runs would take minutes."""
     monkeypatch.chdir(cli.folder)
     monkeypatch.setattr("vaealign.cli.options.start_logging", lambda quiet: None)
-    monkeypatch.setattr("vaealign.decoding.loglinear.scorer_training._MOST_STEPS", 20)
+    monkeypatch.setattr("vaealign.decoding.scorer.supervised._MOST_STEPS", 20)
 
     def run(command, paths):
         monkeypatch.setattr(sys, "stdout", io.StringIO())

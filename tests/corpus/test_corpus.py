@@ -78,6 +78,6 @@ def test_spacing_changes_neither_the_batches_nor_the_fingerprint(monkeypatch):
     "words", [[" "], ["\0", "a\nb"], ["x" * 10_000], [chr(0x4E00 + n) for n in range(6000)]], ids=range(4)
 )
 def test_subwords_can_be_learnt_from_any_words(words):
-    subwords = Subwords.learn(Vocabulary(words, np.ones(len(words), int)), 4000)
+    subwords = Subwords(Subwords.learn(Vocabulary(words, np.ones(len(words), int)), 4000), ngrams=50)
     bags = subwords.bags([*words, "a"])
     assert bags.max() < len(subwords) and bags[-1, 0] != NO_PIECE

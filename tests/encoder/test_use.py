@@ -14,7 +14,6 @@ import torch
 import vaealign
 from tests.conftest import EXAMPLE_SIDES, PAIRS, ROOT, pharaoh, stored
 from vaealign import Decoding, UsageError, VaealignError, metrics
-from vaealign.decoding.loglinear.decoder import general_weights
 from vaealign.model import store
 from vaealign.settings import EncoderSettings
 from vaealign.stages.encoder.model import Encoder
@@ -171,7 +170,7 @@ def test_the_missing_extra_is_named(toy, monkeypatch):
         vaealign.load(None, encoder=toy)
 
 
-def test_tuning_is_judged_against_the_default_decoder_and_stays_near_its_weights(toy, fast, styled_gold):
+def test_tuning_is_judged_against_the_default_decoder(toy, fast, styled_gold):
     aligner = vaealign.Aligner(fast.model.with_stages(encoder=Encoder.named(toy, "cpu")))
     _, estimate = vaealign.tune_on_gold(aligner, PAIRS[:50], styled_gold[:50])
     default, posterior = (
@@ -179,17 +178,6 @@ def test_tuning_is_judged_against_the_default_decoder_and_stays_near_its_weights
         for name in (None, "posterior")
     )
     assert estimate.untuned_aer == pytest.approx(default) and default != pytest.approx(posterior)
-    weights = vaealign.tune(aligner, PAIRS[:50], pull=10**6).model.loglinear.weights
-    np.testing.assert_allclose(weights, general_weights(encoded=True), atol=1e-3)
-
-
-def test_a_tuning_without_gold_is_left_out_with_its_encoder(toy, fast, tmp_path):
-    vaealign.tune(
-        vaealign.Aligner(fast.model.with_stages(encoder=Encoder.named(toy, "cpu"))), PAIRS[:50]
-    ).save(tmp_path)
-    assert (
-        vaealign.load(tmp_path).model.loglinear and not vaealign.load(tmp_path, encoder=False).model.loglinear
-    )
 
 
 def test_an_encoder_whose_weights_were_replaced_is_refused(toy, tmp_path):

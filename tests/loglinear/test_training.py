@@ -13,9 +13,9 @@ from vaealign.decoding.loglinear import sampling, supervised
 from vaealign.decoding.loglinear.alignments import features_of
 from vaealign.decoding.loglinear.candidates import Candidates, likely_cells
 from vaealign.decoding.loglinear.contrastive import corrupt, starting_weights
-from vaealign.decoding.loglinear.estimate import Estimate
 from vaealign.decoding.loglinear.features import NAMES
 from vaealign.decoding.loglinear.search import n_best
+from vaealign.decoding.scorer.estimate import Estimate
 from vaealign.settings import Noise
 
 NEW_WORDS = 5  # the sentences' own words are numbered from here

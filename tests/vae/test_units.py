@@ -18,7 +18,7 @@ from vaealign.stages.vae.units import Units, WholeWords, learn_inventory
 
 @pytest.fixture(scope="module")
 def subwords():
-    return Subwords.learn(Corpus(PAIRS).source, 60)
+    return Subwords(Subwords.learn(Corpus(PAIRS).source, 60))
 
 
 def test_sentences_are_their_words_pieces_in_order(subwords):

@@ -17,7 +17,7 @@ from vaealign.formats.alignments import write_pairs
 from vaealign.formats.output import open_output, writing
 from vaealign.formats.pharaoh import format_links
 from vaealign.links import Aligned
-from vaealign.settings import DEFAULT_HEURISTIC, FORMATS, MOSES_TABLES, Decoding, Reading
+from vaealign.settings import DEFAULT_HEURISTIC, FORMATS, MOSES_TABLES, UNDIRECTED, Decoding, Reading
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
     "--moses",
     options.FOLDER,
     "Write aligned.HEURISTIC, lex.f2e and lex.e2f in this folder, Moses's model folder. The source is "
-    f"Moses's f. It implies -c {DEFAULT_HEURISTIC}, except with --decoder loglinear.",
+    f"Moses's f. It implies -c {DEFAULT_HEURISTIC}, except with --decoder scorer or loglinear.",
 )
 @options.flag(
     "--line-buffered", "Answer each line at once, by default from standard input, as a server does."
@@ -72,7 +72,7 @@ def align(
     if moses is not None:
         if output or line_buffered or kind != FORMATS[0] or decoding.direction != "both":
             raise UsageError("--moses cannot go with -o, --format, --direction or --line-buffered")
-        if decoding.decoder != "loglinear":
+        if decoding.decoder not in UNDIRECTED:
             decoding = replace(decoding, heuristic=decoding.heuristic or DEFAULT_HEURISTIC)
     with torchrun.joined() as processes, ProgressDisplay() as progress:
         text.use_stdin(line_buffered)

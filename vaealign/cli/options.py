@@ -182,15 +182,16 @@ decoding = together(
         "--threshold",
         float,
         f"Link words whose posterior exceeds P; by default {settings.DEFAULT_THRESHOLD}, or in one "
-        "direction of an IBM-1 model, that of NULL. Lower gives more links. It implies --decoder posterior.",
+        "direction of an IBM-1 model, that of NULL. Lower gives more links. It implies --decoder posterior; "
+        "with --decoder scorer, it applies to the scorer's probability.",
         metavar="P",
     ),
     value(
         "--decoder",
         settings.DECODERS,
-        "Likely links, the likeliest path, or the best whole alignment. The default is loglinear for "
-        "standard and best, with an encoder and after tune --gold, and else posterior. With both directions, "
-        "viterbi implies -c grow-diag-final-and.",
+        "The links that the link scorer finds likely, those that the lattice does, the likeliest path, or "
+        "the best whole alignment. The default is scorer for fast, standard and best, loglinear after tune "
+        "--gold, and else posterior. With both directions, viterbi implies -c grow-diag-final-and.",
     ),
     value(
         "--direction",

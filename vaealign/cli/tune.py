@@ -18,7 +18,7 @@ from vaealign.presets import RECIPES, TUNE_SETTINGS, choose_recipe
 from vaealign.settings import DEFAULT_RECIPE, Decoding, Noise, Reading
 
 if TYPE_CHECKING:
-    from vaealign.decoding.loglinear.estimate import Estimate
+    from vaealign.decoding.scorer.estimate import Estimate
 
 log = logging.getLogger(__name__)
 

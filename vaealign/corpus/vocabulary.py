@@ -83,13 +83,22 @@ class Vocabulary:
         both.counts[both.find(other.words)] += other.counts
         return both
 
+    def uses(self, ids: Ints) -> Array:
+        """Return the counts of the ids that `find` gives."""
+        return self._uses[ids]
+
     @cached_property
-    def _log_frequency(self) -> Array:
-        return np.asarray(np.log(np.append(self.counts / self.counts.sum(), 0) + 1e-6))
+    def _uses(self) -> Array:
+        return np.append(self.counts, 0)
+
+    @cached_property
+    def log_frequencies(self) -> Array:
+        """Of each word, and last of an unknown one."""
+        return np.asarray(np.log(self._uses / max(self.counts.sum(), 1) + 1e-6))
 
     def log_frequency(self, text: "Vocabulary") -> Array:
         """Return the log frequency, in this vocabulary, of each word of another text."""
-        return self._log_frequency[self.find(text.words)]
+        return self.log_frequencies[self.find(text.words)]
 
     def log_likelihood(self, text: "Vocabulary") -> float:
         """Return the log-likelihood of another text's tokens under this vocabulary's frequencies."""

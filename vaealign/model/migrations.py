@@ -8,6 +8,7 @@ import numpy as np
 
 from vaealign.arrays import Tensors, named, part
 from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.decoding.scorer.network import Network
 from vaealign.settings import Standalone, VaeSettings, changed
 
 
@@ -52,9 +53,24 @@ def _from_format_4(manifest: dict[str, Any], tensors: Tensors) -> Tensors:
         distilled, variational, hmm = (vae.pop(name, True) for name in ("taught", "variational", "hmm"))
         template = VaeSettings() if distilled else VaeSettings(distillation=None, standalone=Standalone())
         template = template if variational else replace(template, variational=None)
-        manifest["stages"]["vae"] = asdict(changed(template, vae | ({} if hmm else {"max_jump": None})))
+        manifest["stages"]["vae"] = asdict(
+            changed(template, vae | {"ngrams": 0} | ({} if hmm else {"max_jump": None}))
+        )
     for old, new in ((".rival_", ".negative_"), (".spread.", ".std."), ("vae.trust", "vae.jump_weight")):
         tensors = {key.replace(old, new): array for key, array in tensors.items()}
     for side in ("source", "target"):
         tensors |= named(side, Vocabulary.from_tensors(part(tensors, side)).refolded().tensors())
+    if manifest["stages"].get("loglinear", {}).get("tuned_on_gold"):
+        tensors |= named("loglinear", _as_one_round(part(tensors, "loglinear")))
     return tensors
+
+
+def _as_one_round(scorer: Tensors) -> Tensors:
+    """Reorder the inputs of a link scorer of format 3 or 4, and give no weight to those that it lacks."""
+    cell = scorer["cell"][:, [*range(17), 19, 17, 18, *range(20, 26)]]
+    windows = scorer["windows"].reshape(len(cell), 2, 3, -1, cell.shape[2])
+    padded = np.pad(windows, ((0, 0), (0, 0), (0, 0), (0, 1), (0, 0)))
+    windows = padded[:, :, :, [0, 1, -1, 2, 4, 3, 5, *[-1] * 6, *range(6, windows.shape[3])]]
+    layers = {name: scorer[name] for name in Network._fields} | {"cell": cell, "windows": windows}
+    contiguous = {name: np.ascontiguousarray(array) for name, array in layers.items()}
+    return named("0", contiguous) | {"reaches": np.array([2]), "threshold": np.array([0.45])}

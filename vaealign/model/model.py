@@ -1,17 +1,22 @@
 """A trained model: its stages and its decoder."""
 
+from collections.abc import Container
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from vaealign.arrays import Floats
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.decoding.evidence import FeatureExtractor, Search
 from vaealign.decoding.loglinear.decoder import LogLinear
-from vaealign.decoding.loglinear.evidence import FeatureExtractor
+from vaealign.decoding.scorer.profiles import LEAST_WORDS, Profiles
+from vaealign.decoding.scorer.scorer import LinkScorer, general_scorer
 from vaealign.model.origin import Origin
 from vaealign.presets import STAGES
-from vaealign.settings import CPU, DEFAULT_SEED, CountSettings
+from vaealign.settings import CPU, DEFAULT_SEED, CountSettings, Decoding
 from vaealign.stages.counts.model import CountModel
 from vaealign.stages.protocol import BothScores, Languages, Scorer, Stage, Stages, chain
 
@@ -25,6 +30,11 @@ class Model:
     target: Vocabulary
     stages: Stages
     decoder: str = "posterior"  # its preset's
+    link_scorer: LinkScorer | None = None  # the general one, as it was when the model was trained
+    neighbours: tuple[Floats | None, Floats | None] = (
+        None,
+        None,
+    )  # of each side's words, for the link scorer
     loglinear: LogLinear | None = None  # once it is tuned
     device: str = CPU  # of the networks and the lattice
 
@@ -49,9 +59,7 @@ class Model:
 
     @property
     def default_decoder(self) -> str:
-        if not self.origin.lines:  # the search needs the words' frequencies
-            return "posterior"
-        return default_decoder(self.decoder, self.tuned_on_gold, "encoder" in self.stages)
+        return default_decoder(self.decoder, self.tuned_on_gold, self.stages, min(map(len, self.languages)))
 
     def with_stages(self, **changes: Stage | None) -> "Model":
         """Return a copy with these stages added or replaced, or where one is None, removed."""
@@ -75,9 +83,22 @@ class Model:
         return score
 
     def feature_extractor(self, source: Vocabulary, target: Vocabulary) -> FeatureExtractor:
-        """Return what the log-linear decoder reads, for the same batches."""
+        """Return what the link scorer and the log-linear decoder read, for the same batches."""
         scorer = self.scorer(source, target)
-        return FeatureExtractor(scorer, self.languages, (source, target), "encoder" in self.stages)
+        counts, text = self.stages.get("counts"), (source, target)
+        links = counts.links_by_word if isinstance(counts, CountModel) else (None, None)
+        profiles = partial(Profiles.of, text, self.languages, links, self.neighbours)
+        return FeatureExtractor(scorer, self.languages, text, profiles)
+
+    def search(self, text: Languages, decoding: Decoding) -> Search | None:
+        """Make the decoder for batches whose ids number these words, or None if it reads only the lattice."""
+        decoder = self.default_decoder if decoding == Decoding() else decoding.decoder
+        # A tuning with no gold has passed no check, so it is used only when it is asked for.
+        tuned = self.loglinear if decoding.decoder or self.tuned_on_gold else None
+        if decoder == "scorer":
+            scorer = (tuned and tuned.scorer) or self.link_scorer or general_scorer()
+            return scorer.search(text, decoding.threshold)
+        return (tuned or LogLinear()).search(text) if decoder == "loglinear" else None
 
     def threaded(self) -> AbstractContextManager[None]:
         """Return the context to hold while several threads score a batch each."""
@@ -88,6 +109,10 @@ class Model:
         return one_torch_thread()
 
 
-def default_decoder(of_preset: str, tuned_on_gold: bool, has_encoder: bool) -> str:
-    """Choose the default decoder. Beside an encoder, the search's time is hardly felt."""
-    return "loglinear" if tuned_on_gold or has_encoder else of_preset
+def default_decoder(of_preset: str, tuned_on_gold: bool, stages: Container[str], words: int) -> str:
+    """Choose the default decoder. `words` is the size of the smaller vocabulary."""
+    if tuned_on_gold:
+        return "loglinear"
+    if of_preset == "scorer" or "encoder" in stages:
+        return "scorer" if words >= LEAST_WORDS else "posterior"
+    return of_preset

@@ -20,6 +20,8 @@ from vaealign import __version__
 from vaealign.arrays import Tensors, joined, part
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.decoding.loglinear.decoder import LogLinear
+from vaealign.decoding.scorer.profiles import NEIGHBOUR_NUMBERS
+from vaealign.decoding.scorer.scorer import LinkScorer
 from vaealign.errors import UsageError, VaealignError
 from vaealign.formats.locks import held
 from vaealign.formats.model_files import MANIFEST, WEIGHTS, is_model_file
@@ -29,7 +31,7 @@ from vaealign.model.migrations import migrate
 from vaealign.model.model import Model, default_decoder
 from vaealign.model.origin import Origin
 from vaealign.presets import STAGES
-from vaealign.settings import check_choice, flattened, validated
+from vaealign.settings import UNDIRECTED, check_choice, flattened, validated
 from vaealign.stages.protocol import load_stage
 
 Result = TypeVar("Result")
@@ -38,6 +40,7 @@ FORMAT_VERSION = 5
 
 _LOCK = ".vaealign.lock"  # there only while a model is being saved
 _OPENING = b'{"format_version": '  # of a model in one file
+_SIDES = ("source", "target")
 _VAE_PARTS = ("distillation", "standalone", "variational")
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError, UsageError)
 
@@ -77,6 +80,9 @@ def _packed(model: Model) -> tuple[dict[str, Any], bytes]:
     parts, stages = {"source": model.source.tensors(), "target": model.target.tensors()}, {}
     for name, stage in model.stages.items():
         parts[name], stages[name] = stage.tensors(), asdict(stage.settings)
+    if model.link_scorer:
+        parts["scorer"] = model.link_scorer.tensors()
+    parts["neighbours"] = {side: table for side, table in zip(_SIDES, model.neighbours) if table is not None}
     if model.loglinear:
         parts["loglinear"], stages["loglinear"] = model.loglinear.tensors(), model.loglinear.manifest()
     weights = safetensors.numpy.save(joined(parts))
@@ -136,13 +142,14 @@ def describe(folder: PathLike) -> dict[str, Any]:
 
     def facts(manifest: dict[str, Any], tensors: Tensors) -> dict[str, Any]:
         found = {key: manifest[key] for key in ("preset", "seed", "written_by", "format_version", "stages")}
-        for side in ("source", "target"):
+        for side in _SIDES:
             words = Vocabulary.from_tensors(part(tensors, side))
             commonest = [words.words[word] for word in words.commonest(8)]
             found[side] = {"words": len(words), "tokens": int(words.counts.sum()), "commonest": commonest}
         if vae := found["stages"].get("vae"):
             found["stages"]["vae"] = flattened({k: v for k, v in vae.items() if v or k not in _VAE_PARTS})
-        decoder = default_decoder(manifest["decoder"], _tuned_on_gold(manifest), "encoder" in found["stages"])
+        fewest = min(found[side]["words"] for side in _SIDES)
+        decoder = default_decoder(manifest["decoder"], _tuned_on_gold(manifest), found["stages"], fewest)
         origin, size = asdict(validated(Origin, manifest["corpus"])), sum(a.nbytes for a in tensors.values())
         return found | {"corpus": origin, "default_decoder": decoder, "bytes": size}
 
@@ -189,7 +196,7 @@ def _read(folder: PathLike, use: Callable[[dict[str, Any], Tensors], Result]) ->
 
 
 def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
-    source, target = (Vocabulary.from_tensors(part(tensors, side)) for side in ("source", "target"))
+    source, target = (Vocabulary.from_tensors(part(tensors, side)) for side in _SIDES)
     stored = {name: manifest["stages"][name] for name in STAGES if name in manifest["stages"]}
     stages = {name: load_stage(name, stored[name], (source, target), part(tensors, name)) for name in stored}
     if not stages.keys() - {"encoder"}:
@@ -197,9 +204,15 @@ def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
     loglinear = None
     if "loglinear" in manifest["stages"]:
         loglinear = LogLinear.from_stored(manifest["stages"]["loglinear"], part(tensors, "loglinear"))
-    check_choice("its decoder", decoder := manifest["decoder"], ("posterior", "loglinear"))
+    check_choice("its decoder", decoder := manifest["decoder"], ("posterior", *UNDIRECTED))
     origin = validated(Origin, manifest["corpus"])
-    return Model(manifest["preset"], manifest["seed"], origin, source, target, stages, decoder, loglinear)
+    scorer = LinkScorer.from_tensors(arrays) if (arrays := part(tensors, "scorer")) else None
+    neighbours = tensors.get("neighbours.source"), tensors.get("neighbours.target")
+    for table, words in zip(neighbours, (source, target)):
+        if table is not None and table.shape != (len(words) + 1, NEIGHBOUR_NUMBERS):
+            raise ValueError("its neighbours do not fit its vocabularies")
+    trained = manifest["preset"], manifest["seed"], origin, source, target, stages
+    return Model(*trained, decoder, scorer, neighbours, loglinear)
 
 
 def _tuned_on_gold(manifest: dict[str, Any]) -> bool:

@@ -140,6 +140,11 @@ def maximum(_: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def root(_: Any, vector: Any) -> Any:
+    return _defined(_vector(_vector), lambda builder, x: _call(builder, "llvm.sqrt.v16f32", _FLOATS, x))
+
+
+@intrinsic
 def count_ones(_: Any, bits: Any) -> Any:
     """Return the number of set bits in one integer."""
     return _defined(bits(bits), lambda builder, value: builder.ctpop(value))

@@ -255,9 +255,6 @@ def load(
     job = Job.of(threads, progress, processes)
     model = Model.untrained() if folder is None else store.load(folder)
     if encoder is not True:
-        if bool(encoder) != ("encoder" in model.stages) and not model.tuned_on_gold:
-            # The general weights differ with an encoder, and a tuning stays near them.
-            model = replace(model, loglinear=None)
         model = model.with_stages(encoder=None)
     if not isinstance(encoder, bool):
         if "vae" in model.stages and model.stages["vae"].settings.units == "bpe":

@@ -12,7 +12,6 @@ from vaealign.arrays import Array, Floats
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.token_map import TokenMaps, over_tokens
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.decoding.loglinear.decoder import LogLinear, Search, general_weights
 from vaealign.decoding.masks import listed, printed
 from vaealign.decoding.posterior import decode, link_posteriors
 from vaealign.decoding.projection import link_strengths
@@ -32,13 +31,7 @@ class BatchAligner:
         self, model: Model, sides: tuple[Vocabulary, Vocabulary], swap: bool, decoding: Decoding
     ) -> None:
         self._extractor, self._swap, self._decoding = model.feature_extractor(*sides), swap, decoding
-        self._search: Search | None = None
-        self._staged = False  # whether the search reads the first stage's posteriors
-        if (model.default_decoder if decoding == Decoding() else decoding.decoder) == "loglinear":
-            # A tuning with no gold has passed no check, so it is used only when it is asked for.
-            tuned = model.loglinear if decoding.decoder or model.tuned_on_gold else None
-            decoder = tuned or LogLinear(general_weights(self._extractor.encoded))
-            self._search, self._staged = decoder.search(sides), decoder.reads_first_stage
+        self._search = model.search(sides, decoding)
 
     def links(self, batch: Batch, maps: TokenMaps) -> list[Links]:
         return listed(self._linked(batch, maps))
@@ -99,8 +92,8 @@ class BatchAligner:
         """Return a mask of the links between words, and their confidences."""
         assert self._search is not None
         if not self._swap:
-            return self._search(self._extractor(batch, lattices, self._staged))
-        linked, confidence = self._search(self._extractor(batch.swapped(), lattices[::-1], self._staged))
+            return self._search(self._extractor(batch, lattices))
+        linked, confidence = self._search(self._extractor(batch.swapped(), lattices[::-1]))
         return linked.mT, confidence.mT
 
 

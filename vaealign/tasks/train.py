@@ -11,6 +11,8 @@ from vaealign.corpus.checks import check_in_step, check_not_empty, check_pieces,
 from vaealign.corpus.corpus import Corpus, as_corpus
 from vaealign.corpus.deduplicate import Deduplicated
 from vaealign.corpus.languages import check_order
+from vaealign.decoding.scorer.profiles import neighbours_in
+from vaealign.decoding.scorer.scorer import general_scorer
 from vaealign.errors import UsageError, VaealignError, check_type
 from vaealign.formats.bitext import OneSide, Pairs, Sentence
 from vaealign.formats.glossary import Glossary
@@ -92,7 +94,8 @@ def train(
     languages = learnt.sides
     if glossary:
         languages = learnt.source.joined(glossary.source), learnt.target.joined(glossary.target)
-    untrained = Model(preset, seed, Origin.of(corpus, glossary), *languages, {}, plan.decoder)
+    origin, neighbours = Origin.of(corpus, glossary), neighbours_in(learnt, languages)
+    untrained = Model(preset, seed, origin, *languages, {}, plan.decoder, general_scorer(), neighbours)
 
     identity = {
         "text": [each and each.fingerprint for each in (corpus, glossary, *monolingual)],
@@ -124,7 +127,7 @@ def train(
     texts = learnt, languages, glossary, monolingual
     training = Training(*texts, guide, seed, device, job, saver, check, watch)
     stages: dict[str, Stage] = {}
-    for name, stage_settings in plan.steps:
+    for name, stage_settings in plan.steps(learnt.tokens):
         stages[name] = train_stage(name, stage_settings, training, stages)
     model = untrained.with_stages(**stages, encoder=encoder)
     aligner = Aligner(model.on(choose_device(device, model.uses_torch)), job)

@@ -6,19 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from vaealign.arrays import Array
 from vaealign.corpus.batches import Batch, number_pairs
 from vaealign.corpus.checks import check_not_empty
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.numbered import NumberedText
 from vaealign.corpus.token_map import TokenMaps
+from vaealign.decoding.evidence import Evidence
 from vaealign.decoding.loglinear.contrastive import free_weights, train_contrastive
 from vaealign.decoding.loglinear.decoder import LogLinear
-from vaealign.decoding.loglinear.estimate import Estimate
+from vaealign.decoding.scorer.estimate import Estimate
+from vaealign.decoding.scorer.examples import Annotated
+from vaealign.decoding.scorer.scorer import general_scorer
 from vaealign.errors import VaealignError, check_type
 from vaealign.formats.bitext import Pairs
 from vaealign.links import Gold
 from vaealign.presets import choose_recipe
-from vaealign.settings import DEFAULT_RECIPE, DEFAULT_SEED, Decoding, TuneSettings, check_seed
+from vaealign.settings import (
+    DEFAULT_RECIPE,
+    DEFAULT_SEED,
+    DEFAULT_THRESHOLD,
+    Decoding,
+    TuneSettings,
+    check_seed,
+)
 from vaealign.tasks.align import Aligner
 from vaealign.tasks.evaluate import check_gold_order
 from vaealign.tasks.labelled import GoldSource, Labelled
@@ -88,7 +99,7 @@ def tune_on_gold(
     Unless the estimate says `kept`, this is `aligner` itself. `swap` says that the gold has the model's
     target first; so may the text, which its words show.
     """
-    from vaealign.decoding.loglinear.supervised import train_supervised
+    from vaealign.decoding.scorer.supervised import train_supervised
 
     _check_arguments(aligner, seed)
     labelled, model = Labelled(text, gold, "tuning", one_based), aligner.model
@@ -96,11 +107,17 @@ def tune_on_gold(
     backwards = _orient(aligner, labelled, swap)
     oriented = aligner.oriented(labelled.text, backwards)
     labelled.gold = [pair.swapped() if backwards else pair for pair in labelled.gold]
-    batches, links = _annotated(labelled, oriented, backwards, np.random.default_rng(seed))
+    batches = _annotated(labelled, oriented, backwards, np.random.default_rng(seed))
     with model.threaded():
         extractor = model.feature_extractor(*oriented.sides)
-        to_beat = replace(model, loglinear=None).default_decoder
-        decoder, estimate = train_supervised(extractor, batches, links, to_beat, seed, aligner.job)
+        annotated = list(aligner.job.map(lambda each: Annotated(extractor(each[0]), *each[1:]), batches))
+    search = replace(model, loglinear=None).search(oriented.sides, Decoding())
+
+    def to_beat(evidence: Evidence) -> Array:
+        return search(evidence)[0] if search else evidence.mean > DEFAULT_THRESHOLD
+
+    general = model.link_scorer or general_scorer()
+    decoder, estimate = train_supervised(general, oriented.sides, annotated, to_beat, seed, aligner.job)
     return _with_decoder(aligner, decoder) if estimate.kept else aligner, estimate
 
 
@@ -124,28 +141,28 @@ def _orient(aligner: Aligner, labelled: Labelled, swap: bool | None) -> bool:
 
 def _annotated(
     labelled: Labelled, text: NumberedText, backwards: bool, random: np.random.Generator
-) -> tuple[list[tuple[Batch, TokenMaps]], list[Gold]]:
-    """Return the batches and their gold.
+) -> list[tuple[Batch, TokenMaps, list[Gold]]]:
+    """Return the batches with their gold.
 
     Pairs with no link are left out, as they were more likely skipped than found to have none.
     """
-    batches, cells = [], 0
-    gold: list[Gold] = []
+    batches, cells, pairs = [], 0, 0
     for index in random.permutation(len(text.batch_sizes)).tolist():
-        if cells > _MOST_GOLD_CELLS and len(gold) >= LEAST_GOLD_PAIRS:
-            log.info("tuning on a sample of %s of the gold's pairs", f"{len(gold):,}")
+        if cells > _MOST_GOLD_CELLS and pairs >= LEAST_GOLD_PAIRS:
+            log.info("tuning on a sample of %s of the gold's pairs", f"{pairs:,}")
             break
         lines, batch = text.numbered_batch(index)
         if rows := [row for row, line in enumerate(lines) if labelled.gold[line].possible]:
             source, target = labelled.text.token_maps(index)[:: -1 if backwards else 1]
-            batches.append((batch := batch.take(rows), (source.take(rows), target.take(rows))))
-            gold += [labelled.gold[line] for line in lines[rows]]
+            gold = [labelled.gold[line] for line in lines[rows]]
+            batches.append((batch := batch.take(rows), (source.take(rows), target.take(rows)), gold))
+            pairs += len(rows)
             cells += int(batch.source.lengths @ batch.target.lengths)
-    if (different := len(set(number_pairs([batch for batch, _ in batches])))) < LEAST_GOLD_PAIRS:
+    if (different := len(set(number_pairs([batch for batch, _, _ in batches])))) < LEAST_GOLD_PAIRS:
         raise VaealignError(
             f"{labelled.gold_name} has links for {different} different pairs; cross-validation needs "
             f"{LEAST_GOLD_PAIRS}, and 50 or more are better"
         )
     if blank := text.pairs - sum(bool(pair.possible) for pair in labelled.gold):
         log.warning(f"%s has no links for {blank:,} of the pairs; they are left out", labelled.gold_name)
-    return batches, gold
+    return batches

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vaealign.arrays import Array
-from vaealign.decoding.loglinear.evidence import Evidence, logarithm
-
-Cells = tuple[Array, ...]  # the (pair, source, target) indices of some cells of a batch, in that order
+from vaealign.decoding.evidence import Cells, Evidence, logarithm
 
 _NUMBERS = (
     "source_place",  # position / length
@@ -79,15 +77,7 @@ class Candidates(NamedTuple):
         return Candidates(self.links.take(indices), starts)
 
 
-def cells_of(mask: Array) -> Cells:
-    return np.unravel_index(np.flatnonzero(mask), mask.shape)
-
-
-def real_cells(evidence: Evidence) -> Array:
-    """Return a mask of the cells that are not padding."""
-    return np.logical_and(evidence.source.sentences.mask[:, :, None], evidence.target.sentences.mask[:, None])
-
-
 def likely_cells(evidence: Evidence, prune: float) -> Cells:
     """Return the cells whose mean posterior is at least `prune`."""
-    return cells_of(real_cells(evidence) & (evidence.mean >= prune))
+    real = evidence.source.sentences.mask[:, :, None] & evidence.target.sentences.mask[:, None]
+    return np.unravel_index(np.flatnonzero(real & (evidence.mean >= prune)), real.shape)

@@ -14,10 +14,10 @@ from numpy.random import Generator
 
 from vaealign.arrays import Array
 from vaealign.corpus.batches import Batch, Sentences
+from vaealign.decoding.evidence import FeatureExtractor
 from vaealign.decoding.loglinear import sampling
 from vaealign.decoding.loglinear.candidates import Candidates, likely_cells
 from vaealign.decoding.loglinear.decoder import LogLinear, general_weights, weights_from
-from vaealign.decoding.loglinear.evidence import FeatureExtractor
 from vaealign.decoding.loglinear.features import FEATURES, NAMES
 from vaealign.errors import VaealignError
 from vaealign.runtime.job import Job
@@ -27,11 +27,11 @@ _STEP_PAIRS = 50
 _MOST_EXACT = 10  # candidate links in a pair that training enumerates
 
 
-def starting_weights(start: str, encoded: bool = False) -> Array:
+def starting_weights(start: str) -> Array:
     if start == "posterior":  # these link where the mean posterior exceeds 0.5
         return weights_from({"forward_posterior": 1, "reverse_posterior": 1, "links": -1})
     signs = np.array([feature.sign for feature in FEATURES])
-    return signs / abs(signs).sum() if start == "slides" else general_weights(encoded)
+    return signs / abs(signs).sum() if start == "slides" else general_weights()
 
 
 def free_weights(settings: TuneSettings) -> Array:
@@ -60,7 +60,7 @@ def train_contrastive(
     pairs = np.flatnonzero((sizes <= _MOST_EXACT) | (settings.sampler != "exact"))
     if not len(pairs):
         raise VaealignError(f"the exact sampler needs pairs with at most {_MOST_EXACT} candidate links")
-    start = starting_weights(settings.start, extractor.encoded)
+    start = starting_weights(settings.start)
     weights, squares, seen = start.copy(), np.zeros(len(start)), 0
     for epoch in range(settings.epochs):
         for chosen in np.array_split(random.permutation(pairs), -(-len(pairs) // _STEP_PAIRS)):

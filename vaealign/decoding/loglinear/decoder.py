@@ -1,6 +1,5 @@
 """The log-linear decoder: its weights and any link scorer, and the links that they give a batch."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,37 +7,23 @@ import numpy as np
 
 from vaealign.arrays import Array, Tensors
 from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.decoding.evidence import Evidence, Search
 from vaealign.decoding.loglinear.candidates import Candidates, likely_cells
-from vaealign.decoding.loglinear.evidence import Evidence
 from vaealign.decoding.loglinear.features import FEATURES, NAMES
-from vaealign.decoding.loglinear.neighbourhood import Neighbourhoods, Spellings, nearby_cells
-from vaealign.decoding.loglinear.scorer import LinkScorer
 from vaealign.decoding.loglinear.search import n_best
+from vaealign.decoding.scorer.scorer import LinkScorer
 from vaealign.settings import TuneSettings, validated
 
-# Gives a (batch, source, target) mask of the links, and a confidence for each in the same shape.
-Search = Callable[[Evidence], tuple[Array, Array]]
-
 LEAST_ODDS = -4.0  # the link scorer prunes cells whose log odds are lower
-# An encoder's evidence is no translation probability, and the posteriors already weigh it.
-_WITH_AN_ENCODER = {
-    "translation": 0.04,
-    "links": -0.72,
-    "first_stage_posterior": -0.3,
-    "linked_idle_words": 0,
-    "source_sibling_gaps": -0.79,
-    "target_sibling_gaps": -0.79,
-}
 
 
 def weights_from(named: dict[str, float]) -> Array:
     return np.array([named.get(name, 0) for name in NAMES], np.float64)
 
 
-def general_weights(encoded: bool = False) -> Array:
-    """Return the weights that serve every language pair, for scores with or without an encoder."""
-    starts = {feature.name: feature.start for feature in FEATURES}
-    return weights_from(starts | _WITH_AN_ENCODER if encoded else starts)
+def general_weights() -> Array:
+    """Return the weights that serve every language pair."""
+    return weights_from({feature.name: feature.start for feature in FEATURES})
 
 
 @dataclass
@@ -47,23 +32,17 @@ class LogLinear:
     prune: float = TuneSettings.prune  # without a link scorer, the least mean posterior of a candidate
     scorer: LinkScorer | None = None  # after tuning on gold, and only then
 
-    @property
-    def reads_first_stage(self) -> bool:
-        return bool(self.scorer or self.weights[NAMES.index("first_stage_posterior")])
-
     def search(self, text: tuple[Vocabulary, ...]) -> Search:
         """Make the search for batches whose ids number these words. Several threads may call it at once."""
-        spellings = Spellings.of(text, self.scorer.keys) if self.scorer else []
+        judge = self.scorer and self.scorer.reader(text)
 
         def best_links(evidence: Evidence) -> tuple[Array, Array]:
             confidence = evidence.mean
-            if self.scorer:
-                cells = nearby_cells(evidence)
-                odds = self.scorer(Neighbourhoods.of(evidence, cells, spellings))
+            if judge:
+                cells, odds, confidence = judge(evidence)
                 kept = np.flatnonzero(odds > LEAST_ODDS)
-                cells, odds = tuple(index.take(kept) for index in cells), odds.take(kept)
-                candidates, confidence = Candidates.of(evidence, cells), np.zeros_like(confidence)
-                candidates.links["learnt"], confidence[cells] = odds, 1 / (1 + np.exp(-odds))
+                candidates = Candidates.of(evidence, cells := tuple(index.take(kept) for index in cells))
+                candidates.links["learnt"] = odds.take(kept)
             else:
                 cells = likely_cells(evidence, self.prune)
                 candidates = Candidates.of(evidence, cells)

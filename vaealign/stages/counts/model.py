@@ -67,6 +67,11 @@ class CountModel:
     def levels(self) -> list[tuple[Level, ...]]:
         return self.build_levels(Job())
 
+    @property
+    def links_by_word(self) -> tuple[Floats, Floats]:
+        """For each side, how many links each word had in training, and last none for an unknown word."""
+        return self.levels[0][-1].source.totals, self.levels[0][-1].target.totals
+
     def build_levels(self, job: Job) -> list[tuple[Level, ...]]:
         """Build the back-off levels of each table."""
         depths = range(len(self.settings.prefixes) + 1)

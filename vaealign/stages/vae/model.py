@@ -16,7 +16,7 @@ from vaealign.settings import CPU, VaeSettings, validated
 from vaealign.stages.protocol import BothScores, Languages, Scorer
 from vaealign.stages.vae.network import Language, SubwordBatch, to_device
 from vaealign.stages.vae.softmax import Negatives, log_normaliser, word_scores
-from vaealign.stages.vae.units import Inventory, Units, inventory_type
+from vaealign.stages.vae.units import Inventory, Units, open_inventory
 
 _SIDES = ("source", "target")
 _MAX_LOG_RATIO = 40.0  # far above any real one, and within float32
@@ -107,7 +107,7 @@ class VaeModel:
 def load(stored: dict[str, Any], languages: Languages, tensors: Tensors) -> VaeModel:
     settings, sides = validated(VaeSettings, stored), []
     for arrays in (part(tensors, name) for name in _SIDES):
-        inventory = inventory_type(settings.units)(arrays["inventory"].tobytes())
+        inventory = open_inventory(arrays["inventory"].tobytes(), settings)
         with torch.random.fork_rng(devices=[]):
             network = Language(len(inventory), settings)
         network.load_state_dict({key: torch.tensor(arrays[key]) for key in network.state_dict()})

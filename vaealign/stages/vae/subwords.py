@@ -1,6 +1,7 @@
 """Words as bags of SentencePiece pieces, so that a word never seen still has a vector."""
 
 import io
+import zlib
 
 import numpy as np
 import sentencepiece
@@ -14,19 +15,21 @@ DUMMY = 1  # spells no word: SentencePiece keeps it for the start of a sentence
 _TRAINING_WORDS = 50_000
 _LONGEST_WORD = 100
 _FIRST_PIECES, _LAST_PIECES = 4, 2
-BAG = _FIRST_PIECES + _LAST_PIECES
+BAG, _NGRAMS = _FIRST_PIECES + _LAST_PIECES, 6
 
 
 class Subwords:
-    def __init__(self, serialised: bytes) -> None:
-        self.serialised = serialised
+    """After its pieces, a bag may have some character n-grams, hashed into `ngrams` more ids."""
+
+    def __init__(self, serialised: bytes, ngrams: int = 0) -> None:
+        self.serialised, self._ngrams = serialised, ngrams
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=serialised)
 
     def __len__(self) -> int:
-        return int(self._processor.vocab_size())
+        return int(self._processor.vocab_size()) + self._ngrams
 
-    @classmethod
-    def learn(cls, vocabulary: Vocabulary, pieces: int) -> "Subwords":
+    @staticmethod
+    def learn(vocabulary: Vocabulary, pieces: int) -> bytes:
         """Train BPE on the commonest words. Small texts get fewer pieces, and large alphabets more."""
         counts = {"a": 1}  # the trainer needs at least one word
         for index in vocabulary.commonest(_TRAINING_WORDS):
@@ -46,13 +49,23 @@ class Subwords:
             num_threads=1,
             minloglevel=2,
         )
-        return cls(model.getvalue())
+        return model.getvalue()
 
     def bags(self, words: list[str]) -> Ints:
-        """Return each word's first and last pieces, as (words, BAG)."""
+        """Return each word's first and last pieces, and then any n-grams, as (word, id)."""
         bags = np.full((len(words), BAG), NO_PIECE, np.int32)
         for bag, word in zip(bags, words):
             pieces = self._processor.encode(word[:_LONGEST_WORD])
             del pieces[_FIRST_PIECES:-_LAST_PIECES]
             bag[: len(pieces)] = pieces
-        return bags
+        if not self._ngrams:
+            return bags
+        codes = np.fromiter((zlib.crc32(gram) for word in words for gram in _ngrams(word)), np.int64)
+        hashed = len(self) - self._ngrams + codes.reshape(-1, _NGRAMS) % self._ngrams
+        return np.concatenate([bags, hashed], 1, dtype=np.int32)
+
+
+def _ngrams(word: str) -> list[bytes]:
+    """Return parts that BPE may cut differently in each form of a word, and the word itself."""
+    parts = word[:3], word[:5], f">{word[-2:]}", word[1:4], word[3:6], f"={word}"
+    return [part.encode(errors="replace") for part in parts]

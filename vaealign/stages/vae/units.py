@@ -24,10 +24,10 @@ class WholeWords:
     def __len__(self) -> int:
         return DUMMY + 1 + len(self._pieces)
 
-    @classmethod
-    def learn(cls, vocabulary: Vocabulary, pieces: int) -> "WholeWords":
+    @staticmethod
+    def learn(vocabulary: Vocabulary, pieces: int) -> bytes:
         words = [vocabulary.words[index] for index in vocabulary.commonest(pieces)]
-        return cls(json.dumps(words, ensure_ascii=False).encode())
+        return json.dumps(words, ensure_ascii=False).encode()
 
     def bags(self, words: list[str]) -> Ints:
         return np.array([self._pieces.get(word, NO_PIECE) for word in words], np.int32).reshape(-1, 1)
@@ -36,8 +36,10 @@ class WholeWords:
 Inventory = Subwords | WholeWords
 
 
-def inventory_type(kind: str) -> type[Inventory]:
-    return WholeWords if kind == "word" else Subwords
+def open_inventory(serialised: bytes, settings: VaeSettings) -> Inventory:
+    if settings.units == "word":
+        return WholeWords(serialised)
+    return Subwords(serialised, settings.distillation.ngrams if settings.distillation else 0)
 
 
 def learn_inventory(words: Vocabulary, settings: VaeSettings) -> Inventory:
@@ -45,7 +47,7 @@ def learn_inventory(words: Vocabulary, settings: VaeSettings) -> Inventory:
     if (paper := settings.standalone) and paper.units == "bpe" and paper.common_uses:
         # With more pieces than common words, rare words stay whole and BPE does nothing for them.
         size = min(size, max(int(np.count_nonzero(words.counts >= paper.common_uses)), _FEWEST_PIECES))
-    return inventory_type(settings.units).learn(words, size)
+    return open_inventory((WholeWords if settings.units == "word" else Subwords).learn(words, size), settings)
 
 
 class Units:

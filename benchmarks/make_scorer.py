@@ -1,0 +1,126 @@
+"""Remake the package's general link scorer, from the dev golds of en-cs, en-ja, en-ro and en-fr alone.
+
+Each gold is aligned by models of many sizes, so that the scorer serves them all. No test pair is read.
+docs/scorer.md describes the method.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import safetensors.numpy
+from sets import data_parser, unpack
+
+import vaealign
+from vaealign.decoding.scorer import scorer
+from vaealign.decoding.scorer.examples import POSSIBLE, SURE, Annotated, Examples
+from vaealign.decoding.scorer.inputs import Inputs
+from vaealign.decoding.scorer.network import Network
+from vaealign.decoding.scorer.scorer import LinkScorer, Round
+from vaealign.decoding.scorer.training import Schedule, as_tensors, train_network
+from vaealign.formats.gold import read_gold
+from vaealign.formats.tokens import tokens_of
+from vaealign.links import Gold
+from vaealign.model.model import Model
+from vaealign.runtime.torch_threads import one_torch_thread
+
+# Each gold's share of the examples. That of en-fr has only 37 pairs.
+SHARES = {"en-cs": 1, "en-ja": 1, "en-ro": 1, "en-fr": 0.4}
+# Presets, and how many pairs they train on. The gold's pairs come first.
+MODELS = [
+    *(("fast", pairs) for pairs in (30, 200, 1000, 5000, 20_000, 100_000, 2_000_000)),
+    *(("standard", pairs) for pairs in (10_000, 100_000)),
+]
+# Each round's first and second width, the reach that it learns with, and the one that it runs with.
+ROUNDS = [(32, 32, 1, 1), (32, 32, 0, 0)]
+SCHEDULE = Schedule(steps=8000, rate=0.01, decay=0.1, embedding_decay=0, jitter=0.13, symmetric=True)
+PHRASES, LONGEST_PHRASE = 4, 6  # tried in each pair
+POOL = 4_000_000
+
+
+def annotated(model: Model, pairs: list, gold: list) -> Iterator[Annotated]:
+    text = vaealign.Corpus(pairs, subwords="none")
+    extractor = model.feature_extractor(*text.sides)
+    for index in range(len(text.batch_sizes)):
+        lines, batch = text.numbered_batch(index)
+        yield Annotated(extractor(batch), text.token_maps(index), [gold[line] for line in lines])
+
+
+def phrases(pairs: list, gold: list[Gold]) -> tuple[list, list[Gold]]:
+    """Cut short pairs out of the gold's, where no sure link leaves them, as users align titles too."""
+    random, found = np.random.default_rng(0), []
+    for (source, target), (sure, possible) in zip(pairs, gold):
+        source, target = tokens_of(source), tokens_of(target)
+        for first in random.permutation(len(source))[:PHRASES].tolist():
+            rows = range(first, min(first + random.integers(1, LONGEST_PHRASE + 1), len(source)))
+            partners = [j for i, j in sure if i in rows]
+            columns = range(min(partners, default=0), max(partners, default=-1) + 1)
+            if 0 < len(columns) <= 2 * len(rows) + 1 and all(i in rows for i, j in sure if j in columns):
+                inside = (
+                    {(i - first, j - columns[0]) for i, j in kind if i in rows and j in columns}
+                    for kind in (sure, possible)
+                )
+                found.append((([source[i] for i in rows], [target[j] for j in columns]), Gold(*inside)))
+    return [pair for pair, _ in found], [links for _, links in found]
+
+
+def aligned_golds(folder: Path) -> Iterator[list[Annotated]]:
+    """Yield one set's dev pairs, as each model sees them."""
+    gold, tests = read_gold(folder / "dev.gold"), (folder / "test.gold").read_bytes().count(b"\n")
+    text = list(islice(vaealign.Files(folder / "corpus.src", folder / "corpus.tgt"), tests, None))
+    for preset, size in dict.fromkeys((preset, min(size, len(text))) for preset, size in MODELS):
+        if not (kept := folder / f"{preset}-{size}").exists():
+            vaealign.train(text[:size], preset, device="cpu").save(kept)
+        model, pairs = vaealign.load(kept, device="cpu").model, text[: min(size, len(gold))]
+        yield list(annotated(model, pairs, gold))
+        if preset == "fast":
+            largest = model
+    yield list(annotated(largest, *phrases(pairs, gold)))
+    # Models up to format 4 know nothing of their words' neighbours.
+    yield list(annotated(replace(largest, neighbours=(None, None)), pairs, gold))
+
+
+def train_round(groups: list[list[Annotated]], weights: list[float], shape: tuple, seed: int) -> Round:
+    first, second, learning_reach, reach = shape
+    parts, random = [Examples.of(group, learning_reach) for group in groups], np.random.default_rng(seed)
+    told = [part.labels != POSSIBLE for part in parts]
+    chances = np.concatenate([mask * weight / mask.sum() for mask, weight in zip(told, weights)])
+    pool = random.choice(len(chances), POOL, p=chances / chances.sum())
+    seen = as_tensors(Inputs.joined([part.seen for part in parts]), np.zeros((1, 2), np.int32))
+    sure = np.concatenate([part.labels for part in parts]) == SURE
+    return Round([train_network(Network.zeros(0, 0, first, second), seen, pool, sure, SCHEDULE, seed)], reach)
+
+
+def train_scorer(golds: dict[str, list[list[Annotated]]], seed: int = 0) -> LinkScorer:
+    groups, weights, rounds = [], [], []
+    for name, own in golds.items():
+        # A model of few pairs has fewer examples, which would be learnt by heart.
+        sizes = np.sqrt([sum(len(batch.gold) for batch in group) for group in own])
+        groups, weights = groups + own, [*weights, *(SHARES[name] * sizes / sizes.sum())]
+    for shape in ROUNDS:
+        rounds.append(train_round(groups, weights, shape, seed))
+        judge = LinkScorer(rounds[-1:]).reader([])
+        groups = [[batch.judged_by(judge) for batch in group] for group in groups]
+    return LinkScorer(rounds)
+
+
+def main() -> None:
+    arguments = data_parser(__doc__)
+    arguments.set_defaults(pairs=2_000_000)
+    arguments.add_argument("--keep", type=Path, help="a folder for the models, which later runs then reuse")
+    arguments.add_argument(
+        "--output", type=Path, default=Path(scorer.__file__).with_name(scorer.GENERAL_FILE)
+    )
+    options, golds = arguments.parse_args(), {}
+    with TemporaryDirectory() as scratch, one_torch_thread():
+        for name in SHARES:
+            unpack(options.data, name, options.pairs, folder := Path(options.keep or scratch, name))
+            golds[name] = list(aligned_golds(folder))
+        options.output.write_bytes(safetensors.numpy.save(train_scorer(golds).tensors()))
+
+
+if __name__ == "__main__":
+    main()
