@@ -1,24 +1,44 @@
 """Alignment error rate of each preset on the nine sets. Choose settings with --split dev only."""
 
-from statistics import mean
+import subprocess
+from pathlib import Path
 
-from sets import add_sets, each_set, error_rate, header, parser, row, train_and_align
+from sets import (
+    UNSEEN_SETS,
+    VAEALIGN,
+    add_sets,
+    each_set,
+    header,
+    means,
+    parser,
+    percent,
+    row,
+    scored,
+    trained,
+)
+
+DECODERS = {"default": [], "posterior": ["--decoder", "posterior"]}
+
+
+def error_rate(model: Path, split: str, decoder: list[str]) -> float:
+    text = ["-s", model.with_name(f"{split}.src"), "-t", model.with_name(f"{split}.tgt")]
+    links = subprocess.check_output([*VAEALIGN, "align", "-q", "-m", model, *text, *decoder])
+    return scored(links, model.with_name(f"{split}.gold"))
 
 
 def main() -> None:
     arguments = add_sets(parser(__doc__))
     arguments.set_defaults(presets=["fast", "standard", "best"])
-    options = arguments.parse_args()
-    header("set", *(f"`{preset}` {what}" for preset in options.presets for what in ("AER", "time")))
-    rates: dict[str, list[float]] = {preset: [] for preset in options.presets}
+    options, table = arguments.parse_args(), {}
+    header("set", *(f"`{preset}`, {name}" for name in DECODERS for preset in options.presets))
     for folder in each_set(options):
-        cells = []
-        for preset, found in rates.items():
-            cost = train_and_align(preset, folder)
-            found.append(error_rate(folder / f"{preset}.align", options.split))
-            cells += [f"{found[-1]:.2f}", f"{cost.wall:.0f} s"]
-        row(folder.name, *cells)
-    row("mean", *(cell for found in rates.values() for cell in (f"{mean(found):.2f}", "")))
+        models = [trained(preset, folder) for preset in options.presets]
+        table[folder.name] = [
+            error_rate(model, options.split, way) for way in DECODERS.values() for model in models
+        ]
+        row(folder.name, *percent(table[folder.name]))
+    row("mean", *percent(means(list(table.values()))))
+    row("mean of the unseen sets", *percent(means([table[name] for name in table if name in UNSEEN_SETS])))
 
 
 if __name__ == "__main__":

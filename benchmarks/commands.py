@@ -17,6 +17,8 @@ WITH_ONE_MODEL = [
     "align --format spans",
     "align --moses moses",
     "lexicon",
+    "lexicon --phrases 3",
+    "filter",
 ]
 WITH_LINKS = {
     "symmetrize": "symmetrize forward reverse",

@@ -164,7 +164,11 @@ def main() -> None:
 
         header("slides' system", "ours", *columns)
         row("GIZA++", "`hmm`", *beside([each.classic("hmm") for each in sets], GIZA))
-        row("Berkeley", "`fast`", *beside([each.error(each.fast, Decoding()) for each in sets], BERKELEY))
+        row(
+            "Berkeley",
+            "`fast`",
+            *beside([each.error(each.fast, Decoding("posterior")) for each in sets], BERKELEY),
+        )
         row(
             "fast_align",
             "`ibm1 --set tension=4`",

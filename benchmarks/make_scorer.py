@@ -1,6 +1,6 @@
 """Remake the package's general link scorer, from the dev golds of en-cs, en-ja, en-ro and en-fr alone.
 
-Each gold is aligned by models of many sizes, so that the scorer serves them all. No test pair is read.
+Each gold is aligned by models of many sizes, so that the scorer serves them all. No test gold is used.
 docs/scorer.md describes the method.
 """
 
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import safetensors.numpy
-from sets import data_parser, unpack
+from sets import data_parser, trained, unpack
 
 import vaealign
 from vaealign.decoding.scorer import scorer
@@ -28,7 +28,7 @@ from vaealign.model.model import Model
 from vaealign.runtime.torch_threads import one_torch_thread
 
 # Each gold's share of the examples. That of en-fr has only 37 pairs.
-SHARES = {"en-cs": 1, "en-ja": 1, "en-ro": 1, "en-fr": 0.4}
+SHARES = {"en-cs": 1, "en-ja": 1, "en-ro": 1, "en-fr": 0.5}
 # Presets, and how many pairs they train on. The gold's pairs come first.
 MODELS = [
     *(("fast", pairs) for pairs in (30, 200, 1000, 5000, 20_000, 100_000, 2_000_000)),
@@ -36,8 +36,9 @@ MODELS = [
 ]
 # Each round's first and second width, the reach that it learns with, and the one that it runs with.
 ROUNDS = [(32, 32, 1, 1), (32, 32, 0, 0)]
-SCHEDULE = Schedule(steps=8000, rate=0.01, decay=0.1, embedding_decay=0, jitter=0.13, symmetric=True)
+SCHEDULE = Schedule(steps=20_000, rate=0.005, decay=0.1, embedding_decay=0, jitter=0.13, symmetric=True)
 PHRASES, LONGEST_PHRASE = 4, 6  # tried in each pair
+MODESTY = 0.75  # scales the last log odds, which are too sure of languages that they were not fitted to
 POOL = 4_000_000
 
 
@@ -67,8 +68,8 @@ def phrases(pairs: list, gold: list[Gold]) -> tuple[list, list[Gold]]:
     return [pair for pair, _ in found], [links for _, links in found]
 
 
-def aligned_golds(folder: Path) -> Iterator[list[Annotated]]:
-    """Yield one set's dev pairs, as each model sees them."""
+def aligned_golds(folder: Path, usual: Path) -> Iterator[list[Annotated]]:
+    """Yield one set's dev pairs, as each model sees them. `usual` has the set as the benchmarks cut it."""
     gold, tests = read_gold(folder / "dev.gold"), (folder / "test.gold").read_bytes().count(b"\n")
     text = list(islice(vaealign.Files(folder / "corpus.src", folder / "corpus.tgt"), tests, None))
     for preset, size in dict.fromkeys((preset, min(size, len(text))) for preset, size in MODELS):
@@ -78,6 +79,8 @@ def aligned_golds(folder: Path) -> Iterator[list[Annotated]]:
         yield list(annotated(model, pairs, gold))
         if preset == "fast":
             largest = model
+    best = vaealign.load(trained("best", usual), device="cpu").model
+    yield from [list(annotated(best, pairs, gold))] * 2  # as much as `standard` counts
     yield list(annotated(largest, *phrases(pairs, gold)))
     # Models up to format 4 know nothing of their words' neighbours.
     yield list(annotated(replace(largest, neighbours=(None, None)), pairs, gold))
@@ -104,12 +107,13 @@ def train_scorer(golds: dict[str, list[list[Annotated]]], seed: int = 0) -> Link
         rounds.append(train_round(groups, weights, shape, seed))
         judge = LinkScorer(rounds[-1:]).reader([])
         groups = [[batch.judged_by(judge) for batch in group] for group in groups]
+    [last] = rounds[-1].networks
+    rounds[-1].networks[0] = last._replace(last=last.last * MODESTY, last_bias=last.last_bias * MODESTY)
     return LinkScorer(rounds)
 
 
 def main() -> None:
     arguments = data_parser(__doc__)
-    arguments.set_defaults(pairs=2_000_000)
     arguments.add_argument("--keep", type=Path, help="a folder for the models, which later runs then reuse")
     arguments.add_argument(
         "--output", type=Path, default=Path(scorer.__file__).with_name(scorer.GENERAL_FILE)
@@ -117,8 +121,9 @@ def main() -> None:
     options, golds = arguments.parse_args(), {}
     with TemporaryDirectory() as scratch, one_torch_thread():
         for name in SHARES:
-            unpack(options.data, name, options.pairs, folder := Path(options.keep or scratch, name))
-            golds[name] = list(aligned_golds(folder))
+            unpack(options.data, name, options.pairs, usual := Path(options.keep or scratch, name).absolute())
+            unpack(options.data, name, max(size for _, size in MODELS), whole := usual / "whole")
+            golds[name] = list(aligned_golds(whole, usual))
         options.output.write_bytes(safetensors.numpy.save(train_scorer(golds).tensors()))
 
 

@@ -21,7 +21,7 @@ WITHOUT = {
     "copies and repeats": {"copies": False},
     "priors from the corpus": {"adaptive": False},
     "jumps by word and by its neighbours": {"jump_words": 0, "neighbour_power": 0},
-    "sharper NULL ratios, which makes `fast`": {"null_power": 1},
+    "sharper NULL ratios": {"null_power": 1},
 }
 
 
@@ -35,17 +35,14 @@ def steps(folder: Path, encoder: str) -> Iterator[tuple[str, Aligner, str]]:
         yield name, vaealign.train(corpus, "part"), "posterior"
     fast, standard, best = (vaealign.load(trained(preset, folder)) for preset in ("fast", "standard", "best"))
     yield names[-1], fast, "posterior"
-    yield "+ the VAE", standard, "posterior"
-    yield "+ the log-linear decoder, which makes `standard`", standard, "loglinear"
-    yield (
-        "+ a wider VAE, trained for longer",
-        Aligner(best.model.with_stages(counts=fast.model.stages["counts"])),
-        "loglinear",
-    )
-    yield "+ the recount, which makes `best`", best, "loglinear"
+    yield "+ the link scorer, which makes `fast`", fast, "scorer"
+    yield "+ the VAE, which makes `standard`", standard, "scorer"
+    wider = Aligner(best.model.with_stages(counts=fast.model.stages["counts"]))
+    yield "+ a wider VAE, trained for longer", wider, "scorer"
+    yield "+ the recount, which makes `best`", best, "scorer"
     taught = trained("standard", folder, encoder)
-    yield "`standard`, taught by the encoder", vaealign.load(taught, encoder=False), "loglinear"
-    yield "+ the encoder's evidence when aligning", vaealign.load(taught), "loglinear"
+    yield "`standard`, taught by the encoder", vaealign.load(taught, encoder=False), "scorer"
+    yield "+ the encoder's evidence when aligning", vaealign.load(taught), "scorer"
 
 
 def main() -> None:

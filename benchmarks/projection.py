@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sets import LABSE, VAEALIGN, header, measure, row
+from sets import LABSE, VAEALIGN, add_jobs, header, measure, row
 
 from vaealign.formats.annotations.conll import Conll
 from vaealign.formats.text import read_lines
@@ -51,10 +51,7 @@ def inner_tag_accuracy(sources, found, wanted) -> float:
 
 
 def main() -> None:
-    arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument(
-        "--jobs", type=Path, default=Path(__file__).resolve().parents[2] / "shared" / "jobs"
-    )
+    arguments = add_jobs(argparse.ArgumentParser(description=__doc__))
     arguments.add_argument("--encoders", nargs="*", default=[LABSE])
     options = arguments.parse_args()
     ways = [[], *(["--encoder", name] for name in options.encoders)]

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 NINE_SETS = ["en-fr", "en-cs", "en-es", "en-hu", "en-it", "en-ja", "en-ro", "en-ru", "en-zh"]
+UNSEEN_SETS = ["en-es", "en-hu", "en-it", "en-ru", "en-zh"]  # the link scorer learnt from the others' gold
 LABSE = "sentence-transformers/LaBSE"
 VAEALIGN = [sys.executable, "-m", "vaealign"]
 
@@ -46,6 +47,12 @@ def add_sets(arguments: argparse.ArgumentParser) -> argparse.ArgumentParser:
     arguments.add_argument("--sets", nargs="+", default=NINE_SETS)
     arguments.add_argument("--split", choices=["test", "dev"], default="test")
     arguments.add_argument("--keep", type=Path, help="a folder for the models, which later runs then reuse")
+    return arguments
+
+
+def add_jobs(arguments: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    default = Path(__file__).resolve().parents[2] / "shared" / "jobs"
+    arguments.add_argument("--jobs", type=Path, default=default, help="the folder of the users' jobs")
     return arguments
 
 

@@ -1,4 +1,4 @@
-"""Error of the log-linear decoder on the nine sets: untuned, after `tune` and after `tune --gold`.
+"""Error on the nine sets of the log-linear decoder, untuned and after `tune`, and then after `tune --gold`.
 
 The gold is the dev split, so --split dev, which is for choosing settings, shows its cross-validated estimate.
 """
@@ -12,11 +12,12 @@ import vaealign
 from vaealign import Aligner, Decoding, metrics
 from vaealign.formats.gold import read_gold
 
-COLUMNS = ["posterior", "untuned", "`tune`", "`tune --gold`", "its estimate"]
+COLUMNS = ["untuned", "`tune`", "default", "50 gold pairs", "all the gold", "its estimate"]
+FEW = 50
 
 
 def run_set(plain: Aligner, folder: Path, split: str) -> tuple[list[float | None], list[str]]:
-    """The error rates, of which the last two need a dev split, and the times."""
+    """The error rates, of which the last three need a dev split, and the times."""
 
     def text(name: str) -> vaealign.Files:
         return vaealign.Files(folder / f"{name}.src", folder / f"{name}.tgt")
@@ -27,16 +28,15 @@ def run_set(plain: Aligner, folder: Path, split: str) -> tuple[list[float | None
 
     begin, tuned = time.perf_counter(), vaealign.tune(plain)
     tuning = f"{time.perf_counter() - begin:.0f} s"
-    rates = [error(plain, "posterior"), error(plain, "loglinear"), error(tuned, "loglinear")]
+    rates = [error(plain, "loglinear"), error(tuned, "loglinear"), error(plain, None)]
     if not (folder / "dev.gold").exists():
-        return [*rates, None, None], [tuning, ""]
+        return [*rates, None, None, None], [tuning, ""]
     begin = time.perf_counter()
     taught, estimate = vaealign.tune_on_gold(plain, text("dev"), folder / "dev.gold")
     teaching = f"{time.perf_counter() - begin:.0f} s" + ", not kept" * (not estimate.kept)
-    return [*rates, error(taught, None) if split == "test" else None, 100 * estimate.tuned_aer], [
-        tuning,
-        teaching,
-    ]
+    few = vaealign.tune_on_gold(plain, list(text("dev"))[:FEW], read_gold(folder / "dev.gold")[:FEW])[0]
+    rates += [error(each, None) if split == "test" else None for each in (few, taught)]
+    return [*rates, 100 * estimate.tuned_aer], [tuning, teaching]
 
 
 def main() -> None:

@@ -10,11 +10,11 @@ from vaealign import Aligner
 
 
 def test_fast(spanish, spanish_fast):
-    assert spanish.error(spanish_fast) < 14.1
+    assert spanish.error(spanish_fast) < 12
 
 
 def test_standard(spanish, spanish_standard):
-    assert spanish.error(spanish_standard) < 13.7
+    assert spanish.error(spanish_standard) < 12
 
 
 def test_the_network_alone_has_learnt_to_align(spanish, spanish_standard):
@@ -29,7 +29,7 @@ def test_the_network_alone_has_learnt_to_align(spanish, spanish_standard):
 
 def test_a_small_text_whose_verbs_come_last(real):
     japanese = real("en-ja", 0)
-    assert japanese.error(vaealign.train(japanese.pairs[: len(japanese.gold)], "fast")) < 54
+    assert japanese.error(vaealign.train(japanese.pairs[: len(japanese.gold)], "fast")) < 47
 
 
 TEMPLATES = {

@@ -15,7 +15,7 @@ from vaealign.lattice.cpu import posteriors
 DECODINGS = [Decoding(), Decoding(direction="reverse"), Decoding("viterbi"), Decoding("loglinear")]
 
 
-@pytest.mark.parametrize("decoding", DECODINGS, ids=range(4))
+@pytest.mark.parametrize("decoding", [Decoding("posterior"), *DECODINGS[1:]], ids=range(4))
 @pytest.mark.parametrize("swap", [False, True])
 def test_details_hold_the_tokens_the_links_and_their_posteriors(aligner, decoding, swap):
     text = [pair[::-1] if swap else pair for pair in [*PAIRS[:9], ("Alone  here", "")]]

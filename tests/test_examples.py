@@ -1,8 +1,9 @@
 import os
-import random
 import re
+import runpy
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import vaealign
 from tests.conftest import EXAMPLE, PAIRS, ROOT
@@ -47,10 +48,17 @@ def test_guided_alignment(tmp_path, fast):
     assert len(sides[0][0].split()) > len(PAIRS[0][0].split())
 
 
-def test_filtering(tmp_path):
-    targets = random.Random(0).sample([target for _, target in PAIRS], 30)
-    noise = [f"{source} ||| {target}" for (source, _), target in zip(PAIRS, targets)] + ["alone ||| "]
-    lines = [f"{source} ||| {target}" for source, target in PAIRS[30:]] + noise
-    (tmp_path / "bitext").write_text("\n".join(lines), "utf-8")
-    kept = run("filter_corpus.py", tmp_path / "bitext", "0.1").splitlines()
-    assert len(kept) == 289 and set(kept) < set(lines) and len(set(kept) & set(noise)) < 12
+def test_the_class_for_opusfilter(monkeypatch):
+    """OpusFilter has many dependencies, so its base class is stood in for."""
+
+    class FilterABC:
+        def decisions(self, pairs):
+            return map(self.accept, self.score(pairs))
+
+    monkeypatch.setitem(
+        sys.modules, "opusfilter", SimpleNamespace(FilterABC=FilterABC, CLEAN_LOW="clean_low")
+    )
+    own = runpy.run_path(ROOT / "examples/opusfilter_vaealign.py")["VaealignFilter"]()
+    text = [*PAIRS, copy := (PAIRS[0][0], PAIRS[0][0])]
+    kept, dropped = list(own.filter(iter(text))), list(own.filterfalse(iter(text)))
+    assert copy in dropped and len(kept) > 300 and sorted(kept + dropped) == sorted(text)

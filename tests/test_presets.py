@@ -102,7 +102,13 @@ def test_every_switch_and_setting_changes_the_model(tmp_path):
         assert models.setdefault(stored(aligner, tmp_path), key) == key
         assert len(vaealign.load(tmp_path).align(PAIRS[:2])) == 2
     elsewhere = "common_uses neural_share large_share half_trust_tokens recount passes min_steps max_steps"
-    assert SETTINGS.keys() - CHANGES.keys() == {*elsewhere.split(), "tension", "table_entries"}
+    assert SETTINGS.keys() - CHANGES.keys() == {
+        *elsewhere.split(),
+        "ngrams",
+        "least_tokens",
+        "tension",
+        "table_entries",
+    }
 
 
 def test_threads_and_watching_do_not_change_the_model(tmp_path, torch_threads):
@@ -241,3 +247,12 @@ def test_the_log_linear_page_has_every_feature_with_its_weight():
         for name in re.findall(r"\w+", names)
     }
     assert found == {feature.name: (feature.start, feature.sign) for feature in FEATURES}
+
+
+@pytest.mark.parametrize("preset", ["standard", "best"])
+def test_a_small_text_gets_a_network_only_if_one_is_asked_for(fast, preset):
+    plain = vaealign.train(PAIRS, preset)
+    assert list(plain.model.stages) == ["counts"] and plain.align(PAIRS) == fast.align(PAIRS)
+    assert "vae" in vaealign.train(PAIRS, preset, steps=1).model.stages
+    assert "vae" not in vaealign.train(PAIRS, preset, steps=1, least_tokens=10**5).model.stages
+    assert [name for name, _ in PRESETS[preset].steps(100_000)][:2] == ["counts", "vae"]

@@ -58,7 +58,7 @@ def test_symmetrize_and_score_stream(tmp_path, monkeypatch, command, line):
 def test_installing_needs_no_compiler_and_shadows_no_other_tool():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     kinds = {path.suffix for path in (ROOT / "vaealign").rglob("*") if "__pycache__" not in path.parts}
-    assert kinds == {"", ".py", ".typed"} and not (ROOT / "setup.py").exists()
+    assert kinds == {"", ".py", ".typed", ".safetensors"} and not (ROOT / "setup.py").exists()
     assert not project["tool"]["setuptools"].keys() & {"ext-modules", "script-files"}
     assert list(project["project"]["scripts"]) == ["vaealign"]
 

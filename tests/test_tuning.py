@@ -87,7 +87,7 @@ def test_the_golds_style_is_learnt_and_becomes_the_default(fast, taught, styled_
     before, after = (metrics.score(each.align(PAIRS[50:]), styled_gold[50:]).aer for each in (fast, loaded))
     assert after < before / 2
     assert loaded.align(PAIRS) == taught.align(PAIRS, LOGLINEAR)
-    assert loaded.align(PAIRS, POSTERIOR) == fast.align(PAIRS)
+    assert loaded.align(PAIRS, POSTERIOR) == fast.align(PAIRS, POSTERIOR)
     for decoding in (Decoding(threshold=0.3), Decoding(direction="forward"), Decoding(heuristic="union")):
         assert loaded.align(PAIRS, decoding) == fast.align(PAIRS, decoding)
 

@@ -13,11 +13,14 @@ __all__ = [
     "Files",
     "UsageError",
     "VaealignError",
+    "filter",
     "load",
     "project",
+    "terms",
     "train",
     "tune",
     "tune_on_gold",
+    "update",
 ]
 
 if TYPE_CHECKING:
@@ -27,9 +30,12 @@ if TYPE_CHECKING:
     from vaealign.links import Aligned, AlignedSpans
     from vaealign.settings import Decoding
     from vaealign.tasks.align import Aligner, load
+    from vaealign.tasks.filter import filter
     from vaealign.tasks.project import project
+    from vaealign.tasks.terms import terms
     from vaealign.tasks.train import train
     from vaealign.tasks.tune import tune, tune_on_gold
+    from vaealign.tasks.update import update
 else:
     _HOMES = {
         "Aligned": "links",
@@ -42,9 +48,12 @@ else:
         "load": "tasks.align",
         "AlignedSpans": "links",
         "project": "tasks.project",
+        "terms": "tasks.terms",
         "train": "tasks.train",
         "tune": "tasks.tune",
         "tune_on_gold": "tasks.tune",
+        "update": "tasks.update",
+        "filter": "tasks.filter",
     }
 
     def __getattr__(name):

@@ -24,6 +24,7 @@ DEFAULT_HEURISTIC = "grow-diag-final-and"
 # A pair's lattice takes memory in proportion to the product of its lengths.
 MAX_TOKENS = 4_000
 MAX_LINE_CHARACTERS = 1_000_000
+LONGEST_PHRASE = 12
 
 CPU = "cpu"
 DEVICES = ("auto", CPU, "cuda")

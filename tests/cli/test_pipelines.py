@@ -150,7 +150,7 @@ def test_info(cli, taught, standard):
     assert facts["target"]["tokens"] == sum(len(words_of(target)) for _, target in PAIRS)
     standard.save(cli.folder / "other")
     lines = [" ".join(line.split()) for line in cli("info", "-m", "other").splitlines()]
-    assert {"preset standard, seed 0", "default decoder loglinear", "steps 100", "lines 320"} < set(lines)
+    assert {"preset standard, seed 0", "default decoder scorer", "steps 100", "lines 320"} < set(lines)
     assert "tuned on gold" in cli("info") and "no model in none" in cli.fails("info", "-m", "none")
 
 

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+import vaealign
 from tests.conftest import EXAMPLE_SIDES, PAIRS, pharaoh
 from vaealign import Decoding
 
@@ -35,7 +36,9 @@ def test_tuning_without_gold(cli, folder, fast):
 def test_tuning_on_gold_and_its_protection(cli, folder, fast, taught):
     assert "cross-validated" in cli("tune", *GOLD)
     assert cli("align") == pharaoh(taught.align(PAIRS))
-    assert cli("align", "--decoder", "posterior") == pharaoh(fast.align(PAIRS))
+    assert cli("align", "--decoder", "posterior") == pharaoh(
+        fast.align(PAIRS, vaealign.Decoding("posterior"))
+    )
     assert "tuning on gold is not used" in cli.run("align", "--direction", "forward", "-q").stderr
     before = model_files(folder)
     for command in (["tune"], ["train", *EXAMPLE_SIDES, "--preset", "fast"]):

@@ -57,9 +57,8 @@ def test_a_model_keeps_to_its_budget_and_still_aligns():
         > len(small.model.stages["counts"].counts[0].value)
         == 1000
     )
-    assert (
-        score(small.align(PAIRS), [Gold(set(links), set(links)) for links in whole.align(PAIRS)]).aer < 0.05
-    )
+    found, wanted = (each.align(PAIRS, vaealign.Decoding("posterior")) for each in (small, whole))
+    assert score(found, [Gold(set(links), set(links)) for links in wanted]).aer < 0.05
 
 
 def test_a_word_jumps_by_its_own_table_and_its_neighbours(fast):

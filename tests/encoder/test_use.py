@@ -79,7 +79,7 @@ def test_a_model_remembers_its_encoder_and_works_without_it(toy, tmp_path, prese
         for aligner in (trained, *(vaealign.load(tmp_path / "a", encoder=use) for use in (True, False)))
     )
     assert all(map(np.array_equal, loaded, expected)) and not any(map(np.allclose, without, expected))
-    assert trained.align(PAIRS) == trained.align(PAIRS, Decoding("loglinear"))
+    assert trained.align(PAIRS) == trained.align(PAIRS, Decoding("scorer"))
 
 
 def test_training_encodes_only_its_sample(toy, monkeypatch):

@@ -89,7 +89,7 @@ def test_empty_sides(read):
         ("a ||| b ||| c\n", "line 1: more than one"),
         ("a |||| b\n", "line 1: no"),
         ("\na\tb\nc ||| d\n", "line 3: no tab"),
-        ("a\tb\tc\n", "line 1: 3 tab-separated columns.*cut -f"),
+        ("a\tb\tc\n", "line 1: 3 tab-separated columns.*--columns"),
     ],
 )
 def test_separator_errors(read, content, message):

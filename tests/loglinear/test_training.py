@@ -9,12 +9,14 @@ import vaealign
 from tests.conftest import PAIRS
 from tests.loglinear.cases import random_candidates, random_weights
 from vaealign.corpus.batches import Batch, Ragged
-from vaealign.decoding.loglinear import sampling, supervised
+from vaealign.decoding.loglinear import sampling
 from vaealign.decoding.loglinear.alignments import features_of
 from vaealign.decoding.loglinear.candidates import Candidates, likely_cells
 from vaealign.decoding.loglinear.contrastive import corrupt, starting_weights
 from vaealign.decoding.loglinear.features import NAMES
 from vaealign.decoding.loglinear.search import n_best
+from vaealign.decoding.regression import logistic_regression
+from vaealign.decoding.scorer import supervised
 from vaealign.decoding.scorer.estimate import Estimate
 from vaealign.settings import Noise
 
@@ -104,9 +106,9 @@ def test_logistic_regression_reaches_its_optimum_from_a_poor_start():
     random = np.random.default_rng(0)
     inputs, start = random.normal(size=(4000, 3)) * [1, 3, 30], np.array([-2.0, 2, 2])
     truths = inputs @ [1, -1, 0] > random.logistic(size=len(inputs))
-    weights = supervised.logistic_regression(inputs, truths, start)
+    weights = logistic_regression(inputs, truths, start, 300)
     slope = inputs.T @ (1 / (1 + np.exp(-inputs @ weights)) - truths)
-    np.testing.assert_allclose(slope, supervised._PULL * (start - weights), atol=0.1)
+    np.testing.assert_allclose(slope, 300 * (start - weights), atol=0.1)
 
 
 def test_copies_of_a_pair_share_a_fold():

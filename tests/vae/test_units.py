@@ -52,7 +52,7 @@ def test_bpe_has_no_more_pieces_than_common_words_unless_asked(common, options, 
 
 def test_rare_words_share_one_unit():
     text = Corpus([("b a a c b a", "x")])
-    units = Units("word", WholeWords.learn(text.source, 2), text.source)
+    units = Units("word", WholeWords(WholeWords.learn(text.source, 2)), text.source)
     sentences, sizes = units.split(text.batch(0).source)
     assert sentences.ids.tolist() == [[3, 2, 2, NO_PIECE, 3, 2]] and sizes is None
 
@@ -75,3 +75,11 @@ def test_two_words_link_if_any_of_their_pieces_do(pairs):
         if i < len(source) and j < len(target):
             expected[pair, source[i], target[j]] = True
     assert np.array_equal(by_word(links, *(Scores(*[None] * 5, word_sizes=side) for side in sizes)), expected)
+
+
+def test_character_ngrams_follow_the_pieces():
+    plain = Subwords(serialised := Subwords.learn(Corpus(PAIRS).source, 60))
+    both, words = Subwords(serialised, 1000), ["nationally", "nationalism", "a"]
+    pieces, ngrams = np.split(both.bags(words), [BAG], 1)
+    assert (pieces == plain.bags(words)).all() and len(plain) <= ngrams.min() <= ngrams.max() < len(both)
+    assert (ngrams[0] == ngrams[1]).tolist() == [True, True, False, True, True, False]

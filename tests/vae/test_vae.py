@@ -209,7 +209,7 @@ def test_the_step_budget(pairs, steps):
 @pytest.mark.parametrize("size", [3, 25, 32, 37])
 def test_a_pass_uses_each_pair_once_whatever_the_batch_size(size):
     text = Corpus([(f"w{number}", "x") for number in range(4 * size)])
-    units = [Units("word", WholeWords.learn(text.source, 999), text.source)]
+    units = [Units("word", WholeWords(WholeWords.learn(text.source, 999)), text.source)]
     batches = Batches(text, units, text.pairs, replace(SETTINGS, batch_pairs=size), np.random.default_rng(0))
     seen = [word for [sentences] in islice(batches, batches.per_pass) for word in sentences.ids[:, 0]]
     assert len(seen) == len(set(seen)) == text.pairs

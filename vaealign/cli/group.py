@@ -7,6 +7,7 @@ from vaealign import __version__
 from vaealign.cli.align import align
 from vaealign.cli.atools import atools
 from vaealign.cli.fast_align import fast_align
+from vaealign.cli.filter import filter_pairs
 from vaealign.cli.info import info
 from vaealign.cli.lexicon import lexicon
 from vaealign.cli.project import project
@@ -18,7 +19,20 @@ from vaealign.cli.tune import tune
 
 
 @click.group(
-    commands=[train, tune, align, project, symmetrize, score, lexicon, show, info, fast_align, atools],
+    commands=[
+        train,
+        tune,
+        align,
+        project,
+        filter_pairs,
+        symmetrize,
+        score,
+        lexicon,
+        show,
+        info,
+        fast_align,
+        atools,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="vaealign")

@@ -75,6 +75,8 @@ class TextOptions:
     bitext: str | None
     encoding: str
     skip_bad_lines: bool
+    languages: tuple[str, ...] | None
+    columns: tuple[int, ...] | None
     training_corpus: bool = False
 
     def __post_init__(self) -> None:
@@ -84,12 +86,14 @@ class TextOptions:
             self.files = self.named()
 
     def named(self) -> Files:
-        return Files(self.source, self.target, self.bitext, self.encoding, self.skip_bad_lines)
+        options = self.encoding, self.skip_bad_lines, self.languages, self.columns
+        return Files(self.source, self.target, self.bitext, *options)
 
     def use_stdin(self, waiting: bool = False) -> None:
         """Take standard input if no text is named and it has some, or if `waiting` for it to have some."""
         if self.files is None and not self.training_corpus and (waiting or _stdin_has_text()):
-            self.files = Files(None, None, STDIN, self.encoding, self.skip_bad_lines)
+            self.bitext = STDIN
+            self.files = self.named()
             log.info("aligning standard input")
 
     def paths(self, aligner: "Aligner") -> list[PathLike]:
@@ -106,6 +110,8 @@ class TextOptions:
             swap=swap,
             skip_long=reading.skip_long and not origin.skip_long,
             skip_bad_lines=self.skip_bad_lines and origin.bad_lines == "refuse",
+            languages=self.languages not in (None, origin.languages),
+            columns=self.columns not in (None, origin.columns),
             encoding=self.encoding not in ("utf-8", origin.encoding),
         )
         if origin.paths:

@@ -1,12 +1,13 @@
 """`vaealign lexicon`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import vaealign
 from vaealign.cli import options
 from vaealign.cli.inputs import ModelOptions, TextOptions, linked_text
 from vaealign.cli.options import COUNT, value
@@ -15,7 +16,7 @@ from vaealign.cli.refusals import refuse, refuse_overwriting
 from vaealign.formats.cells import escape
 from vaealign.formats.output import open_output
 from vaealign.formats.words import is_raw
-from vaealign.settings import MOSES_TABLES, Decoding, Reading
+from vaealign.settings import LONGEST_PHRASE, MOSES_TABLES, Decoding, Reading
 
 if TYPE_CHECKING:
     from vaealign.tasks.lexicon import Entry
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 @value(
     "--format kind", ["tsv", *MOSES_TABLES], "The dictionary, or Moses's lex.f2e or lex.e2f.", default="tsv"
 )
+@value("--phrases", click.IntRange(1, LONGEST_PHRASE), "List terms of up to N words a side.", metavar="N")
 @value("--min-count", COUNT, "Keep entries with N links or more.")
 @value("--min-probability", click.FloatRange(0, 1), "Keep entries that reach P both ways.", metavar="P")
 @value("--top", COUNT, "Keep each source word's N best.")
@@ -45,20 +47,21 @@ def lexicon(
     links: str | None,
     output: str | None,
     kind: str,
+    phrases: int | None,
     swap: bool | None,
     **limits: Any,
 ) -> None:
     """Align a text, chosen as align chooses it, and count its links.
 
     The dictionary has five tab-separated columns: source, target, p(target | source), p(source | target)
-    and the number of links. The commonest source word comes first, and its likeliest target.
+    and the number of links. The commonest source word comes first, and its likeliest target. With --phrases,
+    the rows are phrase pairs that agree with the links, and the likeliest terms come first.
     """
     if kind != "tsv":
         given = {name: limit is not None for name, limit in limits.items()}
-        refuse("cannot apply, as Moses needs its whole table", **given)
+        refuse("cannot apply, as Moses needs its whole table", **given, phrases=phrases)
     from vaealign.tasks.lexicon import Lexicon
 
-    counted = Lexicon()
     with ProgressDisplay() as progress:
         if links is None:
             text.use_stdin()
@@ -68,14 +71,28 @@ def lexicon(
             files = text.for_links(model, reading, decoding, swap)
             refuse_overwriting({"-o": output}, links, *files.paths)
         with open_output(output) as stream:
+            words = False
             if links is None:
                 corpus = text.read(aligner, replace(reading, keep_text=True), swap)
                 words = kind == "tsv" and not corpus.subwords and is_raw(corpus.texts())
-                for pair in aligner.details(corpus, decoding, swap=swap, words=words):
-                    counted.add(pair.source, pair.target, pair.links)
+                if (
+                    kind == "tsv"
+                    and not phrases
+                    and decoding == Decoding()
+                    and not aligner.model.tuned_on_gold
+                ):
+                    decoding = Decoding(
+                        "posterior"
+                    )  # the scorer links "the" to nouns, which is no translation
+                pairs: Iterable[Any] = aligner.details(corpus, decoding, swap=swap, words=words)
             else:
-                for linked in linked_text(files, links):
-                    counted.add(*linked)
+                pairs = linked_text(files, links)
+            if phrases:
+                stream.writelines(_rows(vaealign.terms(pairs, phrases, raw=words), **limits))
+                return
+            counted = Lexicon()
+            for pair in pairs:
+                counted.add(*pair[:3])
             rows = _rows(counted.dictionary(), **limits) if kind == "tsv" else counted.moses_table(kind)
             stream.writelines(rows)
 

@@ -126,6 +126,15 @@ def which_lines(what: str) -> Option:
     )
 
 
+def _two(name: str, kind: Any, help_text: str) -> Option:
+    def parse(context: click.Context, option: click.Parameter, text: str | None) -> tuple[Any, ...] | None:
+        return (
+            None if text is None else tuple(kind.convert(part, option, context) for part in text.split(","))
+        )
+
+    return value(name, str, help_text, metavar="SOURCE,TARGET", callback=parse)
+
+
 sides = together(
     value("-s --source", FILE, "Source text, raw or tokenised, one sentence a line."),
     value("-t --target", FILE, "Its translation, line by line."),
@@ -136,13 +145,18 @@ skip_long = flag(
 )
 skip_checks = flag("--skip-checks", "Only warn if the text is mostly out of step, or is in other languages.")
 training_corpus = flag("--training-corpus", "Take the model's training corpus, and never standard input.")
-text_and_model = together(
+bitext = together(
     sides,
     value(
         "-i --input bitext",
         FILE,
-        "Both sides in one file: 'source ||| target', or two tab-separated columns.",
+        "Both sides in one file: 'source ||| target', two tab-separated columns, TMX or XLIFF.",
     ),
+    _two("--languages", click.STRING, "The languages to take from a TMX or XLIFF file, such as en,fr."),
+    _two("--columns", COUNT, "The columns to take from a wider table, counted from 1, such as 3,4."),
+)
+text_and_model = together(
+    bitext,
     model,
     skip_long,
     flag("--skip-bad-lines", "Do the same for a line with bad bytes, or without two columns."),
@@ -165,9 +179,9 @@ encoder = together(
     flag("--no-encoder", "Leave out the model's encoder, for full speed."),
 )
 given_links = value("--links", FILE, "Take the text's links from this file, and use no model.")
+threads = value("--threads", COUNT, "By default, one for each core.")
 machine = together(
-    value("--threads", COUNT, "By default, one for each core."),
-    value("--device", settings.DEVICES, "With a network, auto takes any GPU.", default="auto"),
+    threads, value("--device", settings.DEVICES, "With a network, auto takes any GPU.", default="auto")
 )
 encoding = value("--encoding", str, "The encoding of the inputs.", default="utf-8", metavar="NAME")
 quiet = flag(

@@ -13,7 +13,7 @@ from vaealign.runtime.processes import SINGLE_PROCESS, ProcessGroup
 
 @contextmanager
 def joined() -> Iterator[ProcessGroup]:
-    if not _launched():
+    if not launched():
         yield SINGLE_PROCESS
         return
     from vaealign.runtime.distributed import DistributedGroup
@@ -34,7 +34,7 @@ def check_files(processes: ProcessGroup, *paths: PathLike) -> None:
             )
 
 
-def _launched() -> bool:
+def launched() -> bool:
     """Say whether torchrun started this very process, and not another program that called it."""
     if os.environ.get("WORLD_SIZE", "1") == "1" or not os.environ.keys() >= {"RANK", "MASTER_ADDR"}:
         return False

@@ -7,12 +7,15 @@ from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any, get_args
 
+import click
+from click.core import ParameterSource
+
 import vaealign
 from vaealign.cli import options, torchrun
 from vaealign.cli.inputs import ModelOptions, TextOptions
 from vaealign.cli.options import COUNT, FILE, flag, value
 from vaealign.cli.progress import ProgressDisplay
-from vaealign.cli.refusals import refuse_overwriting
+from vaealign.cli.refusals import refuse, refuse_overwriting
 from vaealign.formats.bitext import Files, OneSide
 from vaealign.formats.glossary import Glossary
 from vaealign.formats.output import open_output, replacing
@@ -55,6 +58,7 @@ _switches = options.together(
     default=DEFAULT_PRESET,
     metavar="NAME",
 )
+@value("--from start", options.FOLDER, "Add the text to this stored model, which needs none of its old text.")
 @value("-o --output", FILE, "Also align the text, and write its links here.")
 @value(
     "--dictionary", FILE, "A glossary to use as a prior: a source term, a tab and a target term on a line."
@@ -80,6 +84,7 @@ def train(
     text: TextOptions,
     reading: Reading,
     preset: str,
+    start: str | None,
     output: str | None,
     settings: dict[str, Any],
     resume: bool,
@@ -93,6 +98,12 @@ def train(
     the new one is whole. An option that cannot apply to the preset is refused.
     """
     files, encoding = text.named(), text.encoding
+    if start is not None:
+        source = click.get_current_context().get_parameter_source
+        given = {name: source(name) is not ParameterSource.DEFAULT for name in ("preset", "seed", *named)}
+        refuse("cannot go with --from", **given, set=settings, resume=resume, encoder=model.encoder)
+        _add_to(start, model, files, reading, output, force)
+        return
     choose_preset(preset, settings | named | {"encoder": model.encoder})
     dev, log, plot = map(named.pop, ("dev", "log", "plot"))
     extras = {
@@ -144,3 +155,24 @@ def train(
                 draw(records, picture, picture_format)
         if output:
             (links or sys.stdout).writelines(aligner.lines(corpus))  # only the main process gets any
+
+
+def _add_to(
+    start: str, model: ModelOptions, files: Files, reading: Reading, output: str | None, force: bool
+) -> None:
+    from vaealign.model.store import check_untuned, check_writable, identity, save
+
+    refuse_overwriting({"-o": output}, *files.paths)
+    refuse("cannot apply under torchrun", **{"from": torchrun.launched()})
+    check_writable(model.folder)
+    # If the folder is the old model's, it must still hold that one when the new one takes its place.
+    replaced = identity(start) if identity(start) == identity(model.folder) else None
+    with ProgressDisplay() as progress, open_output(output) as links:
+        old = vaealign.load(start, threads=model.threads, device=model.device, progress=progress)
+        if not (force or replaced):
+            check_untuned(model.folder)
+        aligner = vaealign.update(old, corpus := old.read(files, reading))
+        save(aligner.model, model.folder, force, replaced)
+        logger.info("saved the %s model in %s", aligner.model.preset, model.folder)
+        if output:
+            links.writelines(aligner.lines(corpus))

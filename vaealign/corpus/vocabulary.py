@@ -83,6 +83,11 @@ class Vocabulary:
         both.counts[both.find(other.words)] += other.counts
         return both
 
+    @property
+    def punctuation(self) -> Array:
+        """True at each word that begins with neither a letter nor a digit."""
+        return ~np.strings.isalnum(np.array(self.words, "U1"))
+
     def uses(self, ids: Ints) -> Array:
         """Return the counts of the ids that `find` gives."""
         return self._uses[ids]

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 Sentence = str | Sequence[str]
 Pairs = Iterable[tuple[Sentence, Sentence]]
 
+_MEMORY_NAME = re.compile(r"\.(tmx|t?xlf|[a-z]*xliff)(\.(gz|xz|bz2|zst))?$", re.IGNORECASE)
 _NAMED_LINES = 5  # of those that are skipped
 
 
@@ -26,7 +28,8 @@ _NAMED_LINES = 5  # of those that are skipped
 class Files:
     """Parallel text on disk: `source` and `target` line by line, or one `bitext`. "-" is standard input.
 
-    With `skip_bad_lines`, a line that cannot be read as a pair gives an empty pair, and not an error.
+    With `skip_bad_lines`, a line that cannot be read as a pair gives an empty pair, and not an error. A
+    bitext may be a translation memory, of which `languages` chooses two, or a table, of which `columns` does.
     """
 
     source: PathLike | None = None
@@ -34,6 +37,8 @@ class Files:
     bitext: PathLike | None = None
     encoding: str = "utf-8"
     skip_bad_lines: bool = False
+    languages: Sequence[str] | None = None
+    columns: Sequence[int] | None = None  # counted from 1
 
     def __post_init__(self) -> None:
         given = tuple(path is not None for path in (self.source, self.target, self.bitext))
@@ -43,6 +48,18 @@ class Files:
             check_type("a file", path, str | os.PathLike, "a path")
         check_type("encoding", self.encoding, str, "a name")
         text.check_one_stdin(*self.paths)
+        for option, two, kind in (("--languages", self.languages, str), ("--columns", self.columns, int)):
+            if two is not None and self.bitext is None:
+                raise UsageError(f"{option} chooses two in one file, so it needs -i")
+            if two is not None and not _is_two(two, kind):
+                example = "en,fr" if kind is str else "3,4, counted from 1"
+                raise UsageError(f"{option} must name a source and a different target, such as {example}")
+        if self.columns and self.is_memory:
+            raise UsageError("--columns is for a table, and cannot apply to a translation memory")
+
+    @property
+    def is_memory(self) -> bool:
+        return self.bitext is not None and (self.languages is not None or names_a_memory(self.bitext))
 
     @property
     def paths(self) -> list[PathLike]:
@@ -52,15 +69,34 @@ class Files:
         return " and ".join(map(display_name, self.paths))
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
+        return self.read()
+
+    def read(self, copy: Callable[[str], object] | None = None) -> Iterator[tuple[str, str]]:
+        """Yield the pairs. `copy` is given the text of a bitext that has a pair on each line."""
+        if self.is_memory:
+            from vaealign.formats.memories.pairs import read_memory  # its parser would slow every start
+
+            yield from read_memory(self.paths[0], self.encoding, self.languages)
+            return
         bad_line = _Skipped() if self.skip_bad_lines else text.refuse
-        lines = [read_lines(path, self.encoding, bad_line) for path in self.paths]
+        lines = [read_lines(path, self.encoding, bad_line, copy=copy) for path in self.paths]
         if self.bitext is not None:
-            pairs = split_columns(lines[0], str(self), bad_line)
+            pairs = split_columns(lines[0], str(self), bad_line, self.columns)
         else:
             pairs = zip_lines(lines[0], lines[1], *self.paths)
         yield from without_extra_columns(pairs, str(self))
         if isinstance(bad_line, _Skipped) and bad_line.count > _NAMED_LINES:
             log.warning("%s: skipped %s bad lines in all", self, f"{bad_line.count:,}")
+
+
+def names_a_memory(path: PathLike) -> bool:
+    return bool(_MEMORY_NAME.search(os.fspath(path)))
+
+
+def _is_two(values: object, kind: type) -> bool:
+    if not isinstance(values, tuple | list) or len(values) != 2 or values[0] == values[1]:
+        return False
+    return all(isinstance(value, kind) and value > kind() for value in values)
 
 
 class _Skipped:

@@ -1,7 +1,7 @@
 """Dividing the lines of a bitext into source and target."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from vaealign.errors import VaealignError
 from vaealign.formats.cells import is_quoted, unquote
@@ -10,20 +10,26 @@ from vaealign.settings import MAX_LINE_CHARACTERS
 
 BARS = "|||"
 _BARS_TOKEN = re.compile(r"(?<![^ \t])\|\|\|(?![^ \t])")
+_REMEDY = "--skip-bad-lines leaves out such lines"
 _TELLING_LINES = 5  # this many with a tab, from the first on, are a column
 
 
 def split_columns(
-    lines: Iterable[str], name: str, bad_line: Callable[[str], None]
+    lines: Iterable[str], name: str, bad_line: Callable[[str], None], chosen: Sequence[int] | None = None
 ) -> Iterator[tuple[str, str]]:
-    """Split each line at bars or at a tab. The first line that has either decides which."""
+    """Split each line at bars or at a tab. The first line that has either decides which.
+
+    `chosen` are two columns of a wider table, counted from 1.
+    """
     separator, all_quoted = None, False
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE_CHARACTERS or not line.strip(SPACES):
             yield line, ""
             continue
+        if number == 1 and line.startswith(("<?xml", "<tmx", "<xliff")):
+            raise VaealignError(f"{name} is XML; to read it as TMX or XLIFF, pass --languages SOURCE,TARGET")
         if separator is None and (BARS in line or "\t" in line):
-            separator = BARS if BARS in line else "\t"
+            separator = BARS if BARS in line and not (chosen and "\t" in line) else "\t"
             all_quoted = all(map(is_quoted, line.split("\t")))
         columns = line.split(separator or BARS)
         if separator == BARS and (len(columns) > 2 or line.count("|") > len(BARS)):
@@ -32,7 +38,12 @@ def split_columns(
         elif separator == "\t" and '"' in line:
             # A spreadsheet quotes every cell, or only those in which it has doubled a quotation mark.
             columns = [unquote(cell) if all_quoted or '""' in cell else cell for cell in columns]
-        if len(columns) == 2:
+        if chosen and len(columns) < max(chosen):
+            bad_line(f"{name}, line {number}: it has no column {max(chosen)}; {_REMEDY}")
+            yield "", ""
+        elif chosen:
+            yield columns[chosen[0] - 1], columns[chosen[1] - 1]
+        elif len(columns) == 2:
             space = " " * (separator == BARS)  # one on each side belongs to the bars
             yield columns[0].removesuffix(space), columns[1].removeprefix(space)
         else:
@@ -40,16 +51,20 @@ def split_columns(
             yield "", ""
 
 
+def as_bitext_line(pair: tuple[str, str]) -> str:
+    return f"{pair[0]} {BARS} {pair[1]}\n"
+
+
 def _column_problem(columns: int, separator: str | None) -> str:
     if separator == "\t" and columns > 2:
-        problem = f"{columns} tab-separated columns; keep the source and the target, as with cut -f 1,2"
+        problem = f"{columns} tab-separated columns; name the source and the target, as with --columns 1,2"
     else:
         what = {BARS: "'|||'", "\t": "tab", None: "'|||' or tab"}[separator]
         problem = (
             f"{'more than one' if columns > 2 else 'no'} {what} between source and target; "
             "a bitext has 'source ||| target' on every line, or two tab-separated columns"
         )
-    return f"{problem}; --skip-bad-lines leaves out such lines"
+    return f"{problem}; {_REMEDY}"
 
 
 def without_extra_columns(pairs: Iterator[tuple[str, str]], name: str) -> Iterator[tuple[str, str]]:

@@ -4,10 +4,10 @@ import codecs
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import zip_longest
-from typing import TypeVar
+from typing import IO, Any, TypeVar
 
 from xopen import xopen
 
@@ -50,41 +50,59 @@ def refuse(problem: str) -> None:
     raise VaealignError(problem)
 
 
-def read_lines(
-    path: PathLike, encoding: str = "utf-8", bad_line: Callable[[str], None] = refuse, any_bytes: bool = False
-) -> Iterator[str]:
-    """Yield the lines of a plain or compressed file, without line ends or a byte-order mark.
-
-    A line that cannot be decoded is reported to `bad_line`, and comes out empty; with `any_bytes`, its bad
-    bytes are written out instead. A line past the limit is cut one character beyond it, so callers can tell
-    and memory stays bounded.
-    """
-    name, errors = display_name(path), "backslashreplace" if any_bytes else "vaealign.mark"
+@contextmanager
+def opened(path: PathLike, mode: str, **options: Any) -> Iterator[IO[Any]]:
+    """Open a plain or compressed input. A failure to read it becomes an error that names it."""
     if path == STDIN and sys.stdin is None:
         raise VaealignError("cannot read standard input: it is closed")
     try:
         with ExitStack() as stack:
             raw = sys.stdin.buffer if path == STDIN else stack.enter_context(open(path, "rb"))
-            text = xopen(raw, "rt", threads=0, encoding=encoding, errors=errors, newline="\n")
-            read = partial(stack.enter_context(text).readline, MAX_LINE_CHARACTERS + 1)
-            for number, line in enumerate(iter(read, ""), 1):
-                if number <= 2:
-                    _check_opening(line, f"{name}, line {number}")
-                if len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n"):
-                    yield line
-                    while line and not line.endswith("\n"):
-                        line = read()
-                elif _BAD_BYTES in line:
-                    bad_line(f"{name}, line {number}: not {encoding} text; name its encoding with --encoding")
-                    yield ""
-                else:
-                    yield (line.removeprefix("\ufeff") if number == 1 else line).rstrip("\r\n")
+            yield stack.enter_context(xopen(raw, mode, threads=0, **options))  # type: ignore[call-overload]
     except VaealignError:
         raise
     except LookupError:
-        raise UsageError(f"--encoding {encoding} is not a known text encoding") from None
+        raise UsageError(f"--encoding {options.get('encoding')} is not a known text encoding") from None
     except Exception as error:  # each compression library has its own error class
-        raise VaealignError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
+        cause = getattr(error, "strerror", None) or error
+        raise VaealignError(f"cannot read {display_name(path)}: {cause}") from error
+
+
+def read_lines(
+    path: PathLike,
+    encoding: str = "utf-8",
+    bad_line: Callable[[str], None] = refuse,
+    any_bytes: bool = False,
+    copy: Callable[[str], object] | None = None,
+) -> Iterator[str]:
+    """Yield the lines of a plain or compressed file, without line ends or a byte-order mark.
+
+    A line that cannot be decoded is reported to `bad_line`, and comes out empty; with `any_bytes`, its bad
+    bytes are written out instead. A line past the limit is cut one character beyond it, so callers can tell
+    and memory stays bounded. `copy` is given all the text, with its line ends.
+    """
+    name, errors = display_name(path), "backslashreplace" if any_bytes else "vaealign.mark"
+    with opened(path, "rt", encoding=encoding, errors=errors, newline="\n") as text:
+        read = partial(text.readline, MAX_LINE_CHARACTERS + 1)
+        for number, line in enumerate(iter(read, ""), 1):
+            if number <= 2:
+                _check_opening(line, f"{name}, line {number}")
+                line = (
+                    line.removeprefix("\ufeff") if number == 1 and len(line) <= MAX_LINE_CHARACTERS else line
+                )
+            if copy:
+                copy(line)
+            if len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n"):
+                yield line
+                while line and not line.endswith("\n"):
+                    line = read()
+                    if copy:
+                        copy(line)
+            elif _BAD_BYTES in line:
+                bad_line(f"{name}, line {number}: not {encoding} text; name its encoding with --encoding")
+                yield ""
+            else:
+                yield line.rstrip("\r\n")
 
 
 def _check_opening(line: str, place: str) -> None:

@@ -64,6 +64,20 @@ def words_of(line: str, cut: bool = True) -> list[str]:
     return split_tokens(" ".join(cut_tokens(tokens))) if cut else tokens
 
 
+def join_words(words: Sequence[str]) -> str:
+    """Write words as a phrase, with no space around a hyphen or in a script that has none."""
+    text = " ".join(words)
+    return text if text.isascii() and "-" not in text else str(_needless_space().sub("", text))
+
+
+@cache
+def _needless_space() -> Any:
+    import regex
+
+    letter = rf"[{_SPACELESS}\p{{M}}]"
+    return regex.compile(rf"(?<={letter}) (?={_SPACELESS})|(?<=\w) (?=- \w)|(?<=\w -) (?=\w)", regex.V1)
+
+
 def locate(parts: Sequence[str], text: str) -> list[Span]:
     """Find the characters of a text's words or tokens, which are in order."""
     spans, end = [], 0

@@ -28,6 +28,8 @@ class Origin:
     bad_lines: Literal["refuse", "skip", "fast_align"] = "refuse"
     cut: bool = True  # otherwise its tokens are its words, as up to format 4
     fingerprint_keeps_marks: bool = False  # as up to format 4
+    languages: tuple[str, ...] | None = None  # as in `Files`
+    columns: tuple[int, ...] | None = None
 
     @classmethod
     def of(cls, corpus: Corpus, glossary: Corpus | None) -> "Origin":
@@ -39,7 +41,9 @@ class Origin:
         paths = [] if any(map(is_stream, files.paths)) else list(map(os.path.realpath, files.paths))
         if isinstance(files, FastAlignBitext) or files.skip_bad_lines:
             origin = replace(origin, bad_lines="skip" if files.skip_bad_lines else "fast_align")
-        return replace(origin, paths=paths, encoding=files.encoding)
+        languages = tuple(files.languages) if files.languages else None
+        columns = tuple(files.columns) if files.columns else None
+        return replace(origin, paths=paths, encoding=files.encoding, languages=languages, columns=columns)
 
     def adapt(self, reading: Reading) -> Reading:
         """Fill in what the options leave open, so that a text is read as the training text was."""
@@ -57,9 +61,9 @@ class Origin:
         for path in self.paths:
             if not os.path.isfile(path):
                 raise VaealignError(f"the training corpus has moved: {path} is missing; {remedy}")
-        named = dict(zip(("bitext",) if len(self.paths) == 1 else ("source", "target"), self.paths))
-        kind = FastAlignBitext if self.bad_lines == "fast_align" else Files
-        files = kind(**named, encoding=self.encoding, skip_bad_lines=self.bad_lines == "skip")
+        source, target, bitext = (None, None, *self.paths) if len(self.paths) == 1 else (*self.paths, None)
+        kind, skip = FastAlignBitext if self.bad_lines == "fast_align" else Files, self.bad_lines == "skip"
+        files = kind(source, target, bitext, self.encoding, skip, self.languages, self.columns)
         reading = replace(self.adapt(reading), skip_long=self.skip_long)
         try:
             corpus = as_corpus(files, reading, job)

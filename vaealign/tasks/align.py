@@ -177,7 +177,7 @@ class Aligner:
             check_order(self.model.languages, corpus.sides, corpus.name, _SWAP_REMEDY)
         check_pieces(corpus, self.warned)
         # An encoder knows other languages too.
-        if "encoder" not in self.model.stages and not self._was_trained_on(corpus):
+        if "encoder" not in self.model.stages and not self.was_trained_on(corpus):
             check_languages(corpus, self.model.languages[:: -1 if swap else 1], self.warned)
         return Swapped(corpus) if swap else corpus
 
@@ -187,7 +187,7 @@ class Aligner:
         self.oriented(corpus, backwards if swap else swap)
         return backwards
 
-    def _was_trained_on(self, corpus: Corpus) -> bool:
+    def was_trained_on(self, corpus: Corpus) -> bool:
         return corpus.lines == self.model.origin.lines and corpus.fingerprint == self.model.origin.fingerprint
 
     def map(
@@ -203,7 +203,7 @@ class Aligner:
         check_type("swap", swap, bool | np.bool_ | None, "True, False or None")
         aligner = BatchAligner(self.model, self.oriented(corpus, swap).sides, bool(swap), decoding)
         check_shared(corpus, self.job.processes)
-        if not self._was_trained_on(corpus):
+        if not self.was_trained_on(corpus):
             with self.model.threaded():
                 check_suspects_in_step(corpus, aligner.pair_scores)
         job, tokens = self.job, 0

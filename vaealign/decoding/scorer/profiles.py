@@ -53,12 +53,8 @@ def _profiles(text: Vocabulary, known: Vocabulary, links: Floats | None, neighbo
     beside = np.zeros((len(ids), NEIGHBOUR_NUMBERS)) if neighbours is None else neighbours[ids]
     frequency = known.log_frequencies[ids] / 4 + 2
     return np.column_stack(
-        [frequency, _punctuation(text), uses**-0.5, 2 * fertility - 1, beside, np.ones(len(ids))]
+        [frequency, text.punctuation, uses**-0.5, 2 * fertility - 1, beside, np.ones(len(ids))]
     )
-
-
-def _punctuation(words: Vocabulary) -> Array:
-    return ~np.strings.isalnum(np.array(words.words, "U1"))
 
 
 def neighbours_in(text: NumberedText, known: Sequence[Vocabulary]) -> tuple[Floats, Floats]:
@@ -67,7 +63,7 @@ def neighbours_in(text: NumberedText, known: Sequence[Vocabulary]) -> tuple[Floa
     A row says how frequent the words before and after are, and how often each is punctuation, against the
     average word's neighbours. The last row, for unknown words, is zero.
     """
-    traits = [np.c_[words.log_frequencies[:-1], _punctuation(words)].astype(np.float32) for words in known]
+    traits = [np.c_[words.log_frequencies[:-1], words.punctuation].astype(np.float32) for words in known]
     sums = [np.zeros((len(words) + 1, 1 + NEIGHBOUR_NUMBERS)) for words in known]
     for batch in map(text.batch, range(len(text.batch_sizes))):
         for side, sentences in enumerate(batch):

@@ -16,6 +16,7 @@ from vaealign.decoding.loglinear.alignments import gains_in_turn
 from vaealign.decoding.loglinear.candidates import Candidates
 from vaealign.decoding.loglinear.decoder import LEAST_ODDS, LogLinear, general_weights, weights_from
 from vaealign.decoding.loglinear.search import n_best
+from vaealign.decoding.regression import logistic_regression
 from vaealign.decoding.scorer.estimate import Estimate
 from vaealign.decoding.scorer.examples import POSSIBLE, SURE, Annotated, Examples
 from vaealign.decoding.scorer.network import Network, log_odds
@@ -33,7 +34,7 @@ _STEPS, _MOST_STEPS = 5, 1500  # the first is times the square root of the numbe
 _DECAY, _EMBEDDING_DECAY = 3000, 300_000  # over the number of cells, as a prior's weight is
 
 _START = 0.2 * general_weights() + weights_from({"link_scorer": 0.7})
-_PULL, _NEWTON_STEPS = 300.0, 20
+_PULL = 300.0
 # The error rate falls with any link whose probability exceeds (1 - AER) / 2, which is a little under a half.
 _BOLDNESS = weights_from({"links": 0.3})
 
@@ -114,29 +115,11 @@ def _train_weights(candidates: Candidates, labels: Array, folds: Array) -> tuple
 
     def fit(learning: Array) -> Array:
         learning = learning & (labels != POSSIBLE)
-        return np.add(logistic_regression(gains[learning], labels[learning] == SURE, _START), _BOLDNESS)
+        return np.add(
+            logistic_regression(gains[learning], labels[learning] == SURE, _START, _PULL), _BOLDNESS
+        )
 
     for fold in range(FOLDS):
         held_out = folds == fold
         linked[order[held_out]] = n_best(likely.where(held_out), fit(~held_out), 1).masks[0]
     return fit(folds >= 0), linked
-
-
-def logistic_regression(inputs: Array, truths: Array, start: Array) -> Array:
-    """Fit weights by Newton's method, with a Gaussian prior around `start`. einsum sums in a fixed order."""
-
-    def cost(weights: Array) -> float:
-        odds = np.einsum("lf,f->l", inputs, weights)
-        prior = _PULL / 2 * np.square(weights - start).sum()
-        return float((np.logaddexp(0, odds) - truths * odds).sum() + prior)
-
-    weights = start
-    for _ in range(_NEWTON_STEPS):
-        chance = (1 + np.tanh(np.einsum("lf,f->l", inputs, weights) / 2)) / 2
-        slope = np.einsum("lf,l->f", inputs, chance - truths) + _PULL * (weights - start)
-        curvature = np.einsum("lf,lg->fg", inputs * (chance * (1 - chance))[:, None], inputs)
-        step = np.linalg.solve(curvature + _PULL * np.eye(len(start)), slope)
-        if abs(step).max() < 1e-6:
-            break
-        weights = min((weights - step / 2**halvings for halvings in range(8)), key=cost)
-    return weights

@@ -1,0 +1,1 @@
+"""Telling noise from translations, by what is normal in the corpus itself."""
