@@ -15,6 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from vaealign.runtime.jit import inlined
+
 LANES = 16
 
 _INT = ir.IntType(32)
@@ -116,6 +118,18 @@ def store_first(_: Any, array: Any, index: Any, count: Any, vector: Any) -> Any:
         _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), *arguments)
 
     return _defined(types.void(array, types.intp, types.int32, _vector), emit)
+
+
+@inlined
+def store_onward(array: Any, index: int, vector: Any) -> None:
+    """Write as many lanes as the array has room for, when what lies ahead is yet to be written.
+
+    On AMD's processors with AVX2, this is many times quicker than `store_first`.
+    """
+    if index + LANES <= array.size:
+        store(array, index, vector)
+    else:
+        store_first(array, index, array.size - index, vector)
 
 
 @intrinsic

@@ -17,8 +17,8 @@ from vaealign.decoding.scorer.inputs import CELL_NUMBERS, WORD_NUMBERS, Inputs
 from vaealign.runtime.jit import inlined, kernel
 from vaealign.runtime.simd import LANES, load, maximum, splat, spread, store, total
 
-_BLOCK = 2 * LANES  # a layer's width is a multiple of this
-_CHUNK = 32  # cells whose layers stay in the nearest cache
+_ROWS = 6  # that `_multiply` takes at a time
+_CHUNK = 6 * _ROWS  # cells whose layers stay in the nearest cache
 
 
 class Network(NamedTuple):
@@ -34,7 +34,7 @@ class Network(NamedTuple):
     @classmethod
     def zeros(cls, keys: int, embedding: int, first: int, second: int) -> "Network":
         """Make a network for this many keys, with layers of these widths."""
-        if first % _BLOCK or second % _BLOCK:
+        if first % LANES or second % LANES:
             raise ValueError("its link scorer has the wrong shape")
         inputs = (keys + 1, embedding), (CELL_NUMBERS, first), (2, 3, WORD_NUMBERS + embedding, first)
         shapes = *inputs, (first,), (first, second), (second,), (second,), (1,)
@@ -61,7 +61,7 @@ def log_odds(network: Network, seen: Inputs, keys: Ints) -> Floats:
         rows = keys[seen.ids].T
         words = np.concatenate([words, network.embedding[rows[0]] + network.embedding[rows[1]]], 1)
     longest = np.diff(seen.starts[:, 1]).max()
-    shapes = (longest, first), (_CHUNK, first), (_CHUNK, second), len(seen.cells)
+    shapes = (longest + _ROWS, first), (_CHUNK, first), (_CHUNK, second), len(seen.cells)
     windows, hidden, narrowed, odds = (np.empty(shape, np.float32) for shape in shapes)
     _run(network, seen._replace(words=words), windows, hidden, narrowed, odds)
     return odds
@@ -94,40 +94,33 @@ def _run(
             for row in range(size):
                 weighted = zero
                 for k in range(0, narrow, LANES):
-                    weighted += maximum(load(second, row * narrow + k) + load(second_bias, k), zero) * load(
-                        last, k
-                    )
+                    unit = maximum(load(second, row * narrow + k) + load(second_bias, k), zero)
+                    weighted += unit * load(last, k)
                 odds[chunk + row] = total(weighted) + last_bias[0]
 
 
 @inlined
 def _multiply(inputs: Floats, top: int, stride: int, rows: int, weights: Floats, out: Array, at: int) -> None:
-    """Write the products of some rows with the weights, four at a time, from row `at` of `out`.
+    """Write the products of some rows with the weights, from row `at` of `out`.
 
-    The rows begin `stride` apart, from row `top` of `inputs`, and may overlap.
+    The rows begin `stride` apart, from row `top` of `inputs`, and may overlap. Six go at a time, as AVX2 has
+    registers for no more, so `out` needs room for five more rows.
     """
-    depth, width = weights.shape
-    for row in range(0, rows, 4):
-        a, b, c, d = row, min(row + 1, rows - 1), min(row + 2, rows - 1), min(row + 3, rows - 1)
-        for column in range(0, width, _BLOCK):
-            a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
+    (depth, width), last = weights.shape, (top + rows - 1) * stride
+    for row in range(0, rows, _ROWS):
+        a = (top + row) * stride
+        b, c, d = min(a + stride, last), min(a + 2 * stride, last), min(a + 3 * stride, last)
+        e, f = min(a + 4 * stride, last), min(a + 5 * stride, last)
+        for column in range(0, width, LANES):
+            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = splat(0)
             for k in range(depth):
-                left, right = load(weights, k * width + column), load(weights, k * width + column + LANES)
-                x = spread(inputs, (top + a) * stride + k)
-                a0, a1 = a0 + x * left, a1 + x * right
-                x = spread(inputs, (top + b) * stride + k)
-                b0, b1 = b0 + x * left, b1 + x * right
-                x = spread(inputs, (top + c) * stride + k)
-                c0, c1 = c0 + x * left, c1 + x * right
-                x = spread(inputs, (top + d) * stride + k)
-                d0, d1 = d0 + x * left, d1 + x * right
-            _store_both(out, (at + a) * width + column, a0, a1)
-            _store_both(out, (at + b) * width + column, b0, b1)
-            _store_both(out, (at + c) * width + column, c0, c1)
-            _store_both(out, (at + d) * width + column, d0, d1)
-
-
-@inlined
-def _store_both(out: Floats, at: int, left: object, right: object) -> None:
-    store(out, at, left)
-    store(out, at + LANES, right)
+                weight = load(weights, k * width + column)
+                sum_a += spread(inputs, a + k) * weight
+                sum_b += spread(inputs, b + k) * weight
+                sum_c += spread(inputs, c + k) * weight
+                sum_d += spread(inputs, d + k) * weight
+                sum_e += spread(inputs, e + k) * weight
+                sum_f += spread(inputs, f + k) * weight
+            sums = sum_a, sum_b, sum_c, sum_d, sum_e, sum_f
+            for k in range(_ROWS):
+                store(out, (at + row + k) * width + column, sums[k])

@@ -12,7 +12,7 @@ import numpy as np
 from vaealign.arrays import Array, Floats, Ints
 from vaealign.corpus.batches import Batch
 from vaealign.runtime.jit import inlined, kernel
-from vaealign.runtime.simd import LANES, load, load_first, maximum, splat, store, store_first, total
+from vaealign.runtime.simd import LANES, load, load_first, maximum, splat, store, store_onward, total
 from vaealign.stages.counts.table import Table, look_ahead, look_up, scramble
 
 
@@ -109,8 +109,8 @@ def _emissions(
                     count, column = count * count / (count + splat(discount)), (depth + k) * width + j
                     onward = (count * load(rarity, column) + prior * onward) * splat(weight[0, k, i])
                     back = (count * splat(rarity[0, k, i]) + prior * back) * load(weight, column)
-                store_first(forward, cell, left, onward)
-                store_first(reverse, cell, left, back)
+                store_onward(forward, cell, onward)
+                store_onward(reverse, cell, back)
 
 
 @inlined

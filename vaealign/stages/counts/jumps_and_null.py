@@ -11,7 +11,7 @@ from vaealign.lattice.cpu import Posteriors
 from vaealign.lattice.scores import Jumps
 from vaealign.runtime.jit import kernel
 from vaealign.runtime.processes import ProcessGroup
-from vaealign.runtime.simd import LANES, load_first, store_first
+from vaealign.runtime.simd import LANES, load_first, store_onward
 from vaealign.settings import CountSettings
 
 # Pseudo-counts that pull a word towards the average word.
@@ -76,7 +76,7 @@ def _look_up(jumps: Floats, neighbours: Floats, rows: Ints, band: Floats, start:
                 if len(neighbours):
                     weights *= load_first(neighbours, before * buckets + k, buckets - k)
                     weights *= load_first(neighbours, after * buckets + k, buckets - k)
-                store_first(band, (pair * width + at) * buckets + k, buckets - k, weights)
+                store_onward(band, (pair * width + at) * buckets + k, weights)
 
 
 class Observed(NamedTuple):
