@@ -13,6 +13,7 @@ import vaealign
 from vaealign import metrics
 from vaealign.formats.gold import read_gold
 from vaealign.links import Gold
+from vaealign.runtime.lazy import LazyKernel
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -37,6 +38,15 @@ def shared():
     if not folder.is_dir():
         missing("needs the benchmark data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="module", params=["interpreted", "compiled"])
+def tier(request):
+    """Runs a test with each form of the lazy kernels."""
+    with pytest.MonkeyPatch.context() as patch:
+        compiled = request.param == "compiled"
+        patch.setattr(LazyKernel, "__call__", lambda self, *arguments: self.choose(compiled)(*arguments))
+        yield
 
 
 class RealSet(NamedTuple):

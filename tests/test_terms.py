@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 import vaealign
 from tests.conftest import EXAMPLE_SIDES, PAIRS
 from vaealign import UsageError
-from vaealign.decoding.phrases.extraction import COUNT, WORDS, Block, PhraseCounts
+from vaealign.corpus.linked import Block
+from vaealign.decoding.phrases.extraction import COUNT, WORDS, PhraseCounts
 from vaealign.formats.words import join_words
 
 

@@ -1,15 +1,21 @@
 """Word links, as 0-based (source position, target position) pairs."""
 
-from collections.abc import Callable, Iterable
+from array import array
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain, pairwise
 from typing import NamedTuple, TypeVar
 
-from vaealign.errors import VaealignError
+from vaealign.errors import UsageError, VaealignError
 
 Link = tuple[int, int]
 Links = list[Link]
 Span = tuple[int, int]  # of characters or of tokens, with the end excluded
 Key = TypeVar("Key")
 Value = TypeVar("Value")
+
+INDEX_LIMIT = 1_000_000  # no line has that many words, as it has no more characters
+INDEX_BITS = 20
+INDEX_MASK = (1 << INDEX_BITS) - 1
 
 _MEMO_SIZE = 1 << 14
 
@@ -68,6 +74,37 @@ class Memo(dict[Key, Value]):
             self.clear()
         self[key] = value = self._function(key)
         return value
+
+
+_decoded = Memo[int, Link](lambda code: (code >> INDEX_BITS & INDEX_MASK, code & INDEX_MASK)).__getitem__
+
+
+def integers(size: int) -> "array[int]":
+    return array("q", [0]) * size
+
+
+class LinkBlock(NamedTuple):
+    """The links of several pairs, laid end to end, as kernels take them."""
+
+    codes: "array[int]"  # each is source << INDEX_BITS | target; there may be spare room after the last
+    ends: "array[int]"  # of each pair's codes
+    width: int  # is above every index
+
+    @classmethod
+    def of(cls, links: Collection[Link]) -> "LinkBlock":
+        """Make the block of one pair."""
+        indices = [0, *chain.from_iterable(links)]
+        if min(indices) < 0 or max(indices) >= INDEX_LIMIT:
+            raise UsageError(f"a link's indices must be from 0 to {INDEX_LIMIT - 1:,}")
+        codes = array("q", sorted(int(source) << INDEX_BITS | int(target) for source, target in links))
+        return cls(codes, array("q", [len(codes)]), int(max(indices)) + 1)
+
+    @property
+    def size(self) -> int:
+        return self.ends[-1]
+
+    def lines(self) -> Iterator[Links]:
+        return (list(map(_decoded, self.codes[begin:end])) for begin, end in pairwise([0, *self.ends]))
 
 
 def swapped(links: Iterable[Link]) -> set[Link]:

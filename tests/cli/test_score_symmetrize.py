@@ -67,7 +67,9 @@ def test_symmetrize_errors(cli):
     assert "forward has 10 lines but short has 1" in cli.fails(
         "symmetrize", forward, cli.write("short", "0-0\n")
     )
-    assert "bad, line 2: '1_1' is not a link" in cli.fails("symmetrize", forward, cli.write("bad", "\n1_1\n"))
+    assert "bad, line 2: '1_1' is not a link" in cli.fails(
+        "symmetrize", forward, cli.write("bad", "\n1_1" + "\n" * 9)
+    )
     assert "--swap" in cli.fails("symmetrize", forward, cli.write("reverse", STAIRS_SWAPPED))
     assert cli("symmetrize", forward, "reverse", "--swap", "-c", "intersection") == STAIRS
 

@@ -1,4 +1,5 @@
 import io
+import re
 
 import numpy as np
 import pytest
@@ -6,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vaealign import UsageError, VaealignError
-from vaealign.decoding.masks import listed, printed
+from vaealign.decoding.masks import as_block, as_mask, listed
 from vaealign.formats.alignments import read_links
 from vaealign.formats.gold import read_gold
-from vaealign.formats.pharaoh import format_links, parse_gold, write_links
+from vaealign.formats.pharaoh import format_block, format_links, parse_block, parse_gold, write_links
 from vaealign.links import Gold
+
+_PARTS = st.sampled_from([" 0-1", " 12-345", " 007?8", "\t999999-0", " ", "9", "-", "x"])
 
 
 @pytest.fixture
@@ -29,10 +32,24 @@ def test_round_trip(alignments):
     assert [pair.sure for pair in parse_gold(stream.getvalue().splitlines(), "")] == alignments
 
 
+@given(lines=st.lists(st.lists(_PARTS, max_size=6).map("".join), min_size=1, max_size=3), gold=st.booleans())
+def test_the_parser_takes_what_the_format_says(tier, lines, gold):
+    link = rf"0*(\d{{1,6}})([{'-?' if gold else '-'}])0*(\d{{1,6}})"
+    matches = [[re.fullmatch(link, token) for token in line.split()] for line in lines]
+    if wrong := [number for number, found in enumerate(matches, 1) if not all(found)]:
+        with pytest.raises(VaealignError, match=f"links, line {wrong[0]}: "):
+            parse_block(list(enumerate(lines, 1)), "links", gold)
+        return
+    expected = [[(int(each[1]), int(each[3])) for each in found] for found in matches]
+    block = parse_block(list(enumerate(lines, 1)), "links", gold)
+    assert list(block.lines()) == expected
+    assert gold or format_block(block) == "".join(format_links(links) + "\n" for links in expected)
+
+
 @pytest.mark.parametrize(
     "token",
-    ["1", "1-", "-1-2", "1-2-3", "a-b", "1:2", "١-٢", "1_0-2", "1?2", "9" * 5000 + "-1"],
-    ids=range(10),
+    ["1", "1-", "-1-2", "1-2-3", "a-b", "1:2", "١-٢", "1_0-2", "1?2", "9" * 5000 + "-1", "1000000-1"],
+    ids=range(11),
 )
 def test_malformed_links_name_their_line(file, token):
     with pytest.raises(VaealignError, match="links, line 2: "):
@@ -94,4 +111,5 @@ def test_a_mask_is_printed_as_its_links_are(pairs):
         for link in links:
             matrix[link] = True
     assert listed(linked) == list(map(sorted, pairs))
-    assert printed(linked) == [format_links(sorted(links)) + "\n" for links in pairs]
+    assert format_block(as_block(linked)) == "".join(format_links(sorted(links)) + "\n" for links in pairs)
+    assert (as_mask(as_block(linked), linked.shape) == linked).all()

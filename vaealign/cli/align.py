@@ -110,17 +110,20 @@ def align(
 
 def _write_moses(paths: list[Path], pairs: Iterable[Aligned]) -> None:
     """Write the links and both lexical tables, and replace no file until all three are written."""
+    from vaealign.corpus.linked import Linked
     from vaealign.tasks.lexicon import Lexicon
 
     with writing(paths[0].parent):
         paths[0].parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
         links, *tables = [stack.enter_context(open_output(path, in_folder=True)) for path in paths]
-        lexicon = Lexicon()
+
+        def written(pair: Aligned) -> Linked:
+            links.write(format_links(pair.links) + "\n")
+            return pair[:3]
+
         with writing(paths[0].parent):
-            for pair in pairs:
-                links.write(format_links(pair.links) + "\n")
-                lexicon.add(pair.source, pair.target, pair.links)
+            lexicon = Lexicon(map(written, pairs))
             links.flush()
             for table, name in zip(tables, MOSES_TABLES):
                 table.writelines(lexicon.moses_table(name))

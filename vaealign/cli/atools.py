@@ -1,20 +1,21 @@
 """`vaealign atools`: the flags and output of fast_align's atools."""
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
+from typing import TextIO
 
 from vaealign import metrics
 from vaealign.cli import options
 from vaealign.cli.options import FILE, value
 from vaealign.cli.refusals import refuse_overwriting
 from vaealign.errors import UsageError, VaealignError
+from vaealign.formats.alignments import lines_at_once
 from vaealign.formats.columns import BARS
 from vaealign.formats.output import open_output
-from vaealign.formats.pharaoh import parse_links, write_links
+from vaealign.formats.pharaoh import NumberedLine, parse_block, parse_links, write_links
 from vaealign.formats.text import STDIN, display_name, is_stream, read_lines, zip_lines
-from vaealign.links import Gold, Link, swapped
-from vaealign.symmetrize import symmetrize
+from vaealign.links import Gold, swapped
+from vaealign.tasks.combine import combine
 
 _OF_ONE = ("convert", "invert")
 _OF_TWO = ("intersect", "union", "grow-diag", "grow-diag-final", "grow-diag-final-and", "fmeasure")
@@ -44,29 +45,38 @@ def atools(first: str, second: str | None, command: str, output: str | None, enc
         raise UsageError(f"-c {command} needs {'-i alone' if command in _OF_ONE else 'both -i and -j'}")
     paths = [first] if second is None else [first, second]
     refuse_overwriting({"-o": output}, *paths)
-    one = _read(first, encoding)
+    lines, piped = _read(first, encoding), any(map(is_stream, paths))
     with open_output(output) as stream:
         if second is None:
-            results = (sorted(swapped(links) if command == "invert" else links) for links in one)
+            found = parse_links(lines, display_name(first), lines_at_once(first))
+            write_links(
+                (sorted(swapped(links) if command == "invert" else links) for links in found), stream, piped
+            )
+            return
+        one, other = enumerate(lines, 1), enumerate(_read(second, encoding), 1)
+        pairs = _in_turns(one) if first == second == STDIN else zip_lines(one, other, first, second)
+        names = display_name(first), display_name(second)
+        if command == "fmeasure":
+            _measure(pairs, names, stream)
         else:
-            other = _read(second, encoding)
-            pairs = _in_turns(one) if first == second == STDIN else zip_lines(one, other, first, second)
-            if command == "fmeasure":
-                scores = (metrics.score_pair(found, Gold(wanted, wanted)) for found, wanted in pairs)
-                total = reduce(metrics.added, scores, metrics.score([], []))
-                stream.write(f"P: {total.precision:g}\nR: {total.recall:g}\nF: {total.f1:g}\n")
-                return
-            results = (symmetrize(forward, reverse, command, "atools") for forward, reverse in pairs)
-        write_links(results, stream, flush=any(map(is_stream, paths)))
+            for text in combine(pairs, names, command, "atools", line_by_line=piped):
+                print(text, end="", file=stream, flush=piped)
 
 
-def _read(path: str, encoding: str) -> Iterator[set[Link]]:
+def _measure(pairs: Iterable[tuple[NumberedLine, ...]], names: tuple[str, str], stream: TextIO) -> None:
+    total = metrics.score([], [])
+    for pair in pairs:
+        found, wanted = (set(next(parse_block([line], name).lines())) for line, name in zip(pair, names))
+        total = metrics.added(total, metrics.score_pair(found, Gold(wanted, wanted)))
+    stream.write(f"P: {total.precision:g}\nR: {total.recall:g}\nF: {total.f1:g}\n")
+
+
+def _read(path: str, encoding: str) -> Iterator[str]:
     """Read the links after each line's last bars, if it has any, as atools does."""
-    lines = (line.rpartition(BARS)[2] for line in read_lines(path, encoding, any_bytes=True))
-    return parse_links(lines, display_name(path))
+    return (line.rpartition(BARS)[2] for line in read_lines(path, encoding, any_bytes=True))
 
 
-def _in_turns(lines: Iterator[set[Link]]) -> Iterator[tuple[set[Link], set[Link]]]:
+def _in_turns(lines: Iterator[NumberedLine]) -> Iterator[tuple[NumberedLine, NumberedLine]]:
     for forward, reverse in zip_longest(lines, lines):
         if reverse is None:
             raise VaealignError("standard input ends after a forward line, with no reverse line")

@@ -81,18 +81,15 @@ def lexicon(
                     and decoding == Decoding()
                     and not aligner.model.tuned_on_gold
                 ):
-                    decoding = Decoding(
-                        "posterior"
-                    )  # the scorer links "the" to nouns, which is no translation
+                    # The scorer links "the" to nouns, which is no translation.
+                    decoding = Decoding("posterior")
                 pairs: Iterable[Any] = aligner.details(corpus, decoding, swap=swap, words=words)
             else:
                 pairs = linked_text(files, links)
             if phrases:
                 stream.writelines(_rows(vaealign.terms(pairs, phrases, raw=words), **limits))
                 return
-            counted = Lexicon()
-            for pair in pairs:
-                counted.add(*pair[:3])
+            counted = Lexicon(pairs)
             rows = _rows(counted.dictionary(), **limits) if kind == "tsv" else counted.moses_table(kind)
             stream.writelines(rows)
 

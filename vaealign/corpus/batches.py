@@ -1,15 +1,21 @@
 """Padded batches of pairs of similar length."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vaealign.arrays import Array, Ints
+from vaealign.runtime.jit import kernel
 
 # A batch's matrices should fit in a core's cache.
 BATCH_CELLS = 1 << 17
 BATCH_TOKENS = 1 << 12
+
+# A thread takes some 50 bytes for each cell, so only a few at a time may work on a pair this large.
+_LARGE_CELLS, _LARGE_BATCHES = 1 << 20, threading.Semaphore(4)
 
 
 class Sentences(NamedTuple):
@@ -43,6 +49,14 @@ class Batch(NamedTuple):
         source, target = ([ids[:length].tobytes() for ids, length in zip(*side)] for side in self)
         return [b"\xff\xff\xff\xff".join(pair) for pair in zip(source, target)]
 
+    def turn(self) -> AbstractContextManager[Any]:
+        """Return the context to hold while scoring this batch, so that long pairs do not exhaust memory."""
+        return (
+            _LARGE_BATCHES
+            if self.source.ids.size * self.target.ids.shape[1] > _LARGE_CELLS
+            else nullcontext()
+        )
+
     def swapped(self) -> "Batch":
         return Batch(self.target, self.source)
 
@@ -70,9 +84,16 @@ class Ragged:
 
     def take(self, rows: Array) -> Sentences:
         lengths = self.lengths[rows]
-        positions = np.arange(lengths.max())
-        ids = self.ids.take(self._starts[rows, None] + positions, mode="clip")
-        return Sentences(ids * (positions < lengths[:, None]), lengths)
+        ids = np.zeros((len(lengths), lengths.max()), self.ids.dtype)
+        _copy_rows(self.ids, self._starts[rows], lengths, ids)
+        return Sentences(ids, lengths)
+
+
+@kernel
+def _copy_rows(flat: Ints, starts: Array, lengths: Ints, padded: Ints) -> None:
+    for row in range(len(padded)):
+        for at in range(lengths[row]):
+            padded[row, at] = flat[np.uint64(starts[row] + at)]
 
 
 def group_by_length(source_lengths: Ints, target_lengths: Ints) -> Iterator[Array]:

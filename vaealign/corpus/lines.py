@@ -32,7 +32,8 @@ def map_lines(
     def run(indices: list[int]) -> Iterator[tuple[int, Result]]:
         lines, batches = zip(*map(corpus.numbered_batch, indices))
         source, target = map(TokenMap.joined, zip(*map(corpus.token_maps, indices)))
-        return zip(np.concatenate(lines).tolist(), function(Batch.joined(batches), (source, target)))
+        with (batch := Batch.joined(batches)).turn():
+            return zip(np.concatenate(lines).tolist(), function(batch, (source, target)))
 
     processes = job.processes
     windows = [processes.shard(_joined(corpus, window, tokens)) for window in corpus.windows]

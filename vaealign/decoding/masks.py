@@ -1,15 +1,13 @@
-"""From a (batch, source, target) mask to each pair's links, as lists or as text."""
+"""A (batch, source, target) mask of links, to and from each pair's links."""
 
 from itertools import pairwise, repeat
+from typing import Any
 
 import numpy as np
 
 from vaealign.arrays import Array
-from vaealign.links import Links
-from vaealign.runtime.jit import inlined, kernel
-
-_ZERO, _DASH, _SPACE, _NEWLINE = b"0- \n"
-_LONGEST_LINK = 12  # bytes
+from vaealign.links import INDEX_BITS, INDEX_MASK, LinkBlock, Links, integers
+from vaealign.runtime.jit import kernel
 
 
 def listed(linked: Array) -> list[Links]:
@@ -25,30 +23,26 @@ def listed(linked: Array) -> list[Links]:
     return [links[begin:end] for begin, end in pairwise(bounds)]
 
 
-def printed(linked: Array) -> list[str]:
-    """Write each pair's links as a Pharaoh line, as `format_links` would, without making them objects."""
-    text = np.empty(_LONGEST_LINK * np.count_nonzero(linked) + len(linked), np.uint8)
-    return text[: _print(np.ascontiguousarray(linked), text)].tobytes().decode().splitlines(keepends=True)
+def as_block(linked: Array) -> LinkBlock:
+    codes, ends = integers(int(np.count_nonzero(linked))), integers(len(linked))
+    _encode(np.ascontiguousarray(linked), codes, ends)
+    return LinkBlock(codes, ends, max(linked.shape[1:]))
+
+
+def as_mask(block: LinkBlock, shape: tuple[int, ...]) -> Array:
+    linked, codes = np.zeros(shape, np.bool_), np.asarray(block.codes)[: block.size]
+    pairs = np.arange(len(linked)).repeat(np.diff(block.ends, prepend=0))
+    linked[pairs, codes >> INDEX_BITS, codes & INDEX_MASK] = True
+    return linked
 
 
 @kernel
-def _print(linked: Array, text: Array) -> int:
+def _encode(linked: Array, codes: Any, ends: Any) -> None:
     size = 0
     for pair in range(len(linked)):
-        start = size
         for i in range(linked.shape[1]):
             for j in range(linked.shape[2]):
                 if linked[pair, i, j]:
-                    size = _write(j, _SPACE, text, _write(i, _DASH, text, size))
-        size += size == start
-        text[size - 1] = _NEWLINE
-    return size
-
-
-@inlined
-def _write(number: int, ending: int, text: Array, at: int) -> int:
-    end = at + 1 + (number > 9) + (number > 99) + (number > 999) + (number > 9999)
-    for place in range(end - 1, at - 1, -1):
-        text[place], number = _ZERO + number % 10, number // 10
-    text[end] = ending
-    return end + 1
+                    codes[size] = i << INDEX_BITS | j
+                    size += 1
+        ends[pair] = size

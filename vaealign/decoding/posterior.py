@@ -6,11 +6,11 @@ import numpy as np
 
 from vaealign.arrays import Array, Floats
 from vaealign.corpus.token_map import TokenMap, TokenMaps, best_words, over_tokens
-from vaealign.decoding.masks import listed
+from vaealign.decoding.masks import as_block, as_mask
 from vaealign.lattice.scores import Scores
 from vaealign.lattice.solve import Lattice
 from vaealign.settings import DEFAULT_HEURISTIC, DEFAULT_THRESHOLD, ORDERS, Decoding
-from vaealign.symmetrize import symmetrize
+from vaealign.symmetrize import symmetrize_block
 
 
 def link_posteriors(forward: Lattice, reverse: Lattice, direction: str) -> Floats:
@@ -49,11 +49,16 @@ def decode(forward: Lattice, reverse: Lattice, decoding: Decoding, maps: TokenMa
         # IBM-1 splits a posterior evenly between two uses of a word, so the default threshold drops both.
         classic = decoding.decoder == "viterbi" or (scores.jumps is None and decoding.threshold is None)
         path = lattice.viterbi() if classic else lattice.best_links(threshold)
-        linked = by_word(path[:, None] == np.arange(posteriors.shape[2])[:, None], scores, opposite.scores)
-        linked &= given.counted[..., None]
-        confidence = (by_word(posteriors.mT, scores, opposite.scores) * linked).max(1) + linked.any(1)
+        pairs, position = np.argwhere(path >= 0).T
+        partner = path[pairs, position]
+        strength = 1 + posteriors[pairs, position, partner]
+        partner, word = _word_at(scores, pairs, partner), _word_at(opposite.scores, pairs, position)
+        counted, confidence = given.counted[pairs, partner], np.zeros_like(generated.counted, np.float32)
+        np.maximum.at(confidence.ravel(), pairs * confidence.shape[1] + word, strength * counted)
         best_words(confidence, generated.ranges, kept := np.zeros(confidence.shape, np.bool_))
-        return over_tokens(linked & kept[:, None], (given, generated))
+        linked = np.zeros((*given.ranges.shape[:2], generated.ranges.shape[1]), np.bool_)
+        linked[pairs, partner, word] = kept[pairs, word]
+        return over_tokens(linked, (given, generated))
 
     found = []
     if decoding.direction != "reverse":
@@ -63,8 +68,11 @@ def decode(forward: Lattice, reverse: Lattice, decoding: Decoding, maps: TokenMa
     if len(found) == 1:
         return found[0]
     heuristic, order = decoding.heuristic or DEFAULT_HEURISTIC, decoding.order or ORDERS[0]
-    combined = np.zeros(found[0].shape, np.bool_)
-    for matrix, one, other in zip(combined, *map(listed, found)):
-        for link in symmetrize(set(one), set(other), heuristic, order):
-            matrix[link] = True
-    return combined
+    return as_mask(symmetrize_block(as_block(found[0]), as_block(found[1]), heuristic, order), found[0].shape)
+
+
+def _word_at(scores: Scores, pairs: Array, positions: Array) -> Array:
+    """Return the words at some given positions, which may be pieces."""
+    if scores.word_sizes is None:
+        return positions
+    return np.asarray((scores.word_sizes.cumsum(1)[pairs] <= positions[:, None]).sum(1))

@@ -7,10 +7,10 @@ from typing import Any, TextIO
 from vaealign.errors import VaealignError
 from vaealign.formats import giza, jsonl, naacl, pharaoh
 from vaealign.formats.columns import BARS
-from vaealign.formats.text import SPACES, PathLike, display_name, read_lines
+from vaealign.formats.text import SPACES, PathLike, display_name, is_stream, read_lines
 from vaealign.links import Link, swapped
 
-_PARSERS = {"pharaoh": pharaoh.parse_links, "giza": giza.parse_giza, "jsonl": jsonl.parse_jsonl}
+_PARSERS = {"giza": giza.parse_giza, "jsonl": jsonl.parse_jsonl}
 _FORMATTERS: dict[str, Callable[[Any, int, str], str]] = {
     "pharaoh": lambda pair, number, direction: pharaoh.format_links(pair.links) + "\n",
     "giza": giza.format_giza,
@@ -45,19 +45,34 @@ def open_links(path: PathLike, encoding: str) -> tuple[str, Iterator[str]]:
     return "pharaoh", lines
 
 
-def parse_links(kind: str, lines: Iterable[str], name: str, which: str | None = None) -> Iterator[set[Link]]:
+def lines_at_once(path: PathLike) -> int:
+    """Say how many lines of links to parse together. A pipe's writer may be waiting on another pipe."""
+    return 1 if is_stream(path) else 100
+
+
+def parse_links(
+    kind: str, lines: Iterable[str], path: PathLike, reverse: bool = False, which: str | None = None
+) -> Iterator[set[Link]]:
+    name = display_name(path)
+    if kind == "pharaoh":
+        return pharaoh.parse_links(lines, name, lines_at_once(path))
     if kind == "naacl":
         return (pair.possible for pair in naacl.parse_naacl(lines, name, which))
-    return _PARSERS[kind](lines, name)
+    links = _PARSERS[kind](lines, name)
+    return map(swapped, links) if reverse and kind == "giza" else links
 
 
 def read_links(
     path: PathLike, encoding: str = "utf-8", reverse: bool = False, which: str | None = None
 ) -> Iterator[set[Link]]:
     """Yield each pair's (source, target) links, from 0. `reverse` is for A3 files, and `which` for NAACL."""
+    yield from parse_links(*open_links(path, encoding), path, reverse, which)
+
+
+def read_as_pharaoh(path: PathLike, encoding: str, reverse: bool = False) -> Iterator[str]:
+    """Like `read_links`, but give each pair's links as a Pharaoh line, which may yet prove wrong."""
     kind, lines = open_links(path, encoding)
-    links = parse_links(kind, lines, display_name(path), which)
-    yield from map(swapped, links) if reverse and kind == "giza" else links
+    return lines if kind == "pharaoh" else map(pharaoh.format_links, parse_links(kind, lines, path, reverse))
 
 
 def _column(lines: Iterable[str], separator: str, count: int, wanted: int, name: str) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from vaealign.errors import UsageError, VaealignError, check_type
-from vaealign.formats.alignments import open_links, parse_links
+from vaealign.formats.alignments import lines_at_once, open_links, parse_links
 from vaealign.formats.jsonl import TextLinks
 from vaealign.formats.naacl import parse_naacl
 from vaealign.formats.pharaoh import parse_gold
@@ -32,14 +32,14 @@ def stream_gold(
     """Yield each pair's gold. `which` says if it is for the "first" or "last" lines of a longer file."""
     name, (kind, lines) = display_name(path), open_links(path, encoding)
     if kind == "pharaoh":
-        return _from_zero(parse_gold(lines, name), one_based, name)
+        return _from_zero(parse_gold(lines, name, lines_at_once(path)), one_based, name)
     title, base = _FIXED_BASES[kind]
     if one_based not in (None, base):
         option = "--one-based" if one_based else "--zero-based"
         raise UsageError(f"{option} cannot apply: {name} is {title}, which is always {base}-based")
     if kind == "naacl":
         return parse_naacl(lines, name, which)
-    return (_as_gold(links, name) for links in parse_links(kind, lines, name))
+    return (_as_gold(links, name) for links in parse_links(kind, lines, path))
 
 
 def _as_gold(links: set[Link], name: str) -> Gold:

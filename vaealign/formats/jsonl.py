@@ -15,7 +15,8 @@ from vaealign.links import Aligned, AlignedSpans, Link, Span
 
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 # JSON allows these in a string, but many readers end a line at them.
-_LINE_ENDS = "\u0085\u2028\u2029"
+_LINE_ENDS = {character: f"\\u{ord(character):04x}" for character in "\u0085\u2028\u2029"}
+_PRINTED_FIELDS = [name for name in Aligned._fields if name != "log_probabilities"]
 
 
 def is_jsonl(line: str) -> bool:
@@ -23,20 +24,23 @@ def is_jsonl(line: str) -> bool:
 
 
 def json_line(record: object) -> str:
-    line = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
-    for character in _LINE_ENDS:
-        line = line.replace(character, f"\\u{ord(character):04x}")
-    return line + "\n"
+    """Write a record of the user's. It may hold what only `json` reads, such as NaN."""
+    return _one_line(json.dumps(record, ensure_ascii=False, separators=(",", ":")))
+
+
+def _one_line(text: str) -> str:
+    for character, escape in _LINE_ENDS.items():
+        text = text.replace(character, escape)
+    return text + "\n"
 
 
 def format_jsonl(pair: Aligned, number: int, direction: str) -> str:
-    record = pair._asdict()
-    del record["log_probabilities"]
-    return json_line(record)
+    return _one_line(msgspec.json.encode(dict(zip(_PRINTED_FIELDS, pair))).decode())
 
 
 def format_spans(pair: AlignedSpans, number: int, direction: str) -> str:
-    return json_line(pair._asdict() | {"links": [link._asdict() for link in pair.links]})
+    links = [{"source": one, "target": other, "confidence": sure} for one, other, sure in pair.links]
+    return _one_line(msgspec.json.encode(pair._asdict() | {"links": links}).decode())
 
 
 def parse_jsonl(lines: Iterable[str], name: str) -> Iterator[set[Link]]:

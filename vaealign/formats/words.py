@@ -1,15 +1,16 @@
 """Cutting text into the model's words, and finding which of the user's tokens each word overlaps."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from vaealign.formats.text import split_tokens
 from vaealign.links import Span
 
 _PAIRS_CHECKED = 1000
+_LINES_AT_ONCE = 2048
 # Chinese, Japanese, Thai, Lao, Khmer and Burmese. ICU's dictionaries find their words.
 _SPACELESS = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{lb=SA}\u30fc\uff70\uff9e\uff9f]&&\w]"
 _RUN = rf"{_SPACELESS}[{_SPACELESS}\p{{M}}\p{{DI}}]*"
@@ -60,8 +61,17 @@ def cut_tokens(tokens: Sequence[str]) -> list[str]:
 
 def words_of(line: str, cut: bool = True) -> list[str]:
     """Return the model's words. Without `cut`, as in models up to format 4, they are the tokens."""
-    tokens = split_tokens(line)
-    return split_tokens(" ".join(cut_tokens(tokens))) if cut else tokens
+    return next(words_of_each([line], cut))
+
+
+def words_of_each(lines: Iterable[str], cut: bool = True) -> Iterator[list[str]]:
+    """Yield the words of each line. This reads ahead, so as to cut each distinct token only once."""
+    tokenised = map(split_tokens, lines)
+    while cut and (block := list(islice(tokenised, _LINES_AT_ONCE))):
+        distinct = list(set(chain.from_iterable(block)))
+        words = dict(zip(distinct, map(split_tokens, cut_tokens(distinct))))
+        yield from (list(chain.from_iterable(map(words.__getitem__, tokens))) for tokens in block)
+    yield from tokenised
 
 
 def join_words(words: Sequence[str]) -> str:

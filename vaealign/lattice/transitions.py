@@ -5,6 +5,7 @@ edge diagonals hold the weight of each jump of W or more, so they apply to runni
 length * W. Every row has a margin of zeros on both sides, which lets a shifted load run off the sentence.
 """
 
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,8 @@ class Scratch(NamedTuple):
         width = _round_up(given) + 2 * _round_up(buckets // 2)
         rows = np.zeros((2 * buckets + 4 + 2 * generated + 1) * width + LANES, np.float32)
         aligned = rows[-rows.ctypes.data // 4 % LANES :][: len(rows) - LANES].reshape(-1, width)
-        transitions, flows, work, real, alpha = np.split(aligned, np.cumsum([buckets, buckets, 4, generated]))
+        ends = accumulate([0, buckets, buckets, 4, generated, generated + 1])
+        transitions, flows, work, real, alpha = (aligned[begin:end] for begin, end in pairwise(ends))
         return cls(alpha, real, np.empty(generated, np.float32), transitions, flows, work)
 
 

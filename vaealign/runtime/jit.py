@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -64,6 +65,13 @@ kernel = cached(numba.njit, **_OPTIONS)
 def inlined(function: Function) -> Function:
     """Compile a part of a kernel that runs too often to be worth a call."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def kernel_with_parts(function: Function, parts: Iterable[Callable[..., Any]]) -> Function:
+    """Compile a function that calls plain functions, and leave those as they are for Python."""
+    for part in parts:
+        register_jitable(forceinline=True, **_OPTIONS)(part)
+    return kernel(function)
 
 
 class _Notice(event.Listener):  # type: ignore[misc]

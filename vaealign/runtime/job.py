@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from vaealign.errors import UsageError, check_type
+from vaealign.runtime.cores import usable_cores
 from vaealign.runtime.processes import SINGLE_PROCESS, ProcessGroup
 
 Item = TypeVar("Item")
@@ -32,8 +33,7 @@ class Job:
         """Make a job from the API's arguments, after checking them. No `threads` means one for each core."""
         check_type("progress", progress, Callable, "a function")
         if threads is None:
-            cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-            threads = max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)  # torchrun's share them
+            threads = max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), 1)  # under torchrun
         if not isinstance(threads, Integral) or threads < 1:
             raise UsageError(f"--threads must be a whole number of at least 1, not {threads!r}")
         return cls(int(threads), progress, processes)

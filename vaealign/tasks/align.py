@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,7 +24,7 @@ from vaealign.formats.model_files import CHECKPOINT
 from vaealign.formats.pieces import joined_line
 from vaealign.formats.text import PathLike
 from vaealign.formats.tokens import as_text, tokens_of
-from vaealign.formats.words import locate, words_of
+from vaealign.formats.words import locate, words_of_each
 from vaealign.lattice.devices import choose_device
 from vaealign.links import NOT_ALIGNED, Aligned, AlignedSpans, Links, SpanLink
 from vaealign.model import store
@@ -107,11 +106,12 @@ class Aligner:
         With `words`, the results are over the model's own words, and not over the tokens as given.
         """
         for corpus in self.parts(text, Reading(keep_text=True)):
-            pairs = _pairs(corpus, joined=words or corpus.subwords == "words")
-            split = partial(words_of, cut=corpus.reading.cut) if words else tokens_of
-            for found, pair in zip(self.map(BatchAligner.details, corpus, decoding, swap, words), pairs):
+            lines = chain.from_iterable(_pairs(corpus, joined=words or corpus.subwords == "words"))
+            sides = words_of_each(lines, corpus.reading.cut) if words else map(tokens_of, lines)
+            results = self.map(BatchAligner.details, corpus, decoding, swap, words)
+            for found, source, target in zip(results, sides, sides):
                 found = found or NOT_ALIGNED._replace(links=[], confidences=[])
-                yield Aligned(split(pair[0]), split(pair[1]), *found[2:])
+                yield Aligned(source, target, *found[2:])
 
     def spans(
         self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None

@@ -3,7 +3,7 @@
 Swapped sides end here: a batch is turned to the model's order on the way in, and results are turned back.
 """
 
-from itertools import chain, islice
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ from vaealign.arrays import Array, Floats
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.token_map import TokenMaps, over_tokens
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.decoding.masks import listed, printed
+from vaealign.decoding.masks import as_block, listed
 from vaealign.decoding.posterior import decode, link_posteriors
 from vaealign.decoding.projection import link_strengths
+from vaealign.formats.pharaoh import format_block
 from vaealign.lattice.solve import Lattice
 from vaealign.links import Aligned, Links
 from vaealign.model.model import Model
@@ -37,7 +38,7 @@ class BatchAligner:
         return listed(self._linked(batch, maps))
 
     def lines(self, batch: Batch, maps: TokenMaps) -> list[str]:
-        return printed(self._linked(batch, maps))
+        return format_block(as_block(self._linked(batch, maps))).splitlines(keepends=True)
 
     def posteriors(self, batch: Batch, maps: TokenMaps) -> list[Floats]:
         return _cropped(
@@ -55,24 +56,19 @@ class BatchAligner:
         lattices = self._lattices(batch)
         if self._search:
             linked, confidence = self._searched(batch, lattices)
-            links, confidence = listed(over_tokens(linked, maps)), confidence * linked
+            linked, confidence = over_tokens(linked, maps), confidence * linked
         else:
-            links = listed(decode(*lattices, self._decoding, maps))
+            linked = decode(*lattices, self._decoding, maps)
             confidence = link_posteriors(*lattices, self._decoding.direction)
-        confidence = over_tokens(confidence, maps)
-        sizes = list(map(len, links))
-        ends = np.fromiter(chain.from_iterable(chain.from_iterable(links)), np.intp).reshape(-1, 2)
-        values = iter(_rounded(confidence[np.repeat(np.arange(len(links)), sizes), *ends.T].clip(0, 1)))
+        links, values = listed(linked), _rounded(over_tokens(confidence, maps)[linked].clip(0, 1))
+        confidences = [values[begin:end] for begin, end in pairwise(accumulate(map(len, links), initial=0))]
         # Emissions are ratios, so these say how far the other sentence beats the words' own frequencies.
         gains = np.array([lattice.posteriors.log_likelihood for lattice in lattices])
         scores = _rounded(-gains / np.maximum(batch.source.lengths, batch.target.lengths))
         frequencies = self._extractor.log_frequency[:: -1 if self._swap else 1]
         unigrams = [(known[side.ids] * side.mask).sum(1, float) for known, side in zip(frequencies, batch)]
         log_probabilities = zip(*_rounded(np.minimum(gains + unigrams[::-1], 0)))
-        return [
-            Aligned([], [], each, list(islice(values, size)), *figures)
-            for each, size, *figures in zip(links, sizes, *scores, log_probabilities)
-        ]
+        return [Aligned([], [], *found) for found in zip(links, confidences, *scores, log_probabilities)]
 
     def pair_scores(self, batch: Batch) -> Array:
         return pair_scores(batch, *(lattice.posteriors.log_likelihood for lattice in self._lattices(batch)))

@@ -99,7 +99,8 @@ def _judge(aligner: Aligner, corpus: Corpus, swap: bool | None, reasons: Array, 
 
     def judge(index: int) -> int:
         lines, batch = text.numbered_batch(index)
-        (every, own), chances = words(batch), model.chances(examine(batch))
+        with batch.turn():
+            (every, own), chances = words(batch), model.chances(examine(batch))
         foreign = np.maximum(
             *(each.chance_foreign(side.ids, mask) for each, side, mask in zip(spellings, batch, own))
         )

@@ -1,13 +1,16 @@
 """Translation probabilities, as relative frequencies of links. An unlinked word counts once, with NULL."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from vaealign.arrays import Array
+from vaealign.corpus.linked import Block, Linked, WordIds, in_blocks
 from vaealign.corpus.vocabulary import fold
-from vaealign.links import Link
 
-_NULL = ""  # no token is empty
+_ID_BITS = 32  # a key has the source's id above the target's, and the id 0 is NULL
+_LEAST_MERGE, _ROWS_AT_ONCE = 1 << 21, 4096
 
 
 class Entry(NamedTuple):
@@ -19,60 +22,71 @@ class Entry(NamedTuple):
 
 
 class Lexicon:
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str]] = Counter()
-
-    def add(self, source: list[str], target: list[str], links: Iterable[Link]) -> None:
-        sources, targets, pairs = dict(enumerate(source)), dict(enumerate(target)), []
-        for i, j in links:
-            pairs.append((source[i], target[j]))
-            sources[i] = targets[j] = _NULL
-        pairs += [(word, _NULL) for word in sources.values() if word]
-        pairs += [(_NULL, word) for word in targets.values() if word]
-        self._counts.update(pairs)
+    def __init__(self, pairs: Iterable[Linked]) -> None:
+        ids, parts, pending = (WordIds(), WordIds()), [(np.zeros(0, np.int64), np.zeros(0, np.int64))], 0
+        for block in in_blocks(pairs, *ids):
+            parts.append(np.unique(_keys(block), return_counts=True))
+            if (pending := pending + len(parts[-1][0])) > max(_LEAST_MERGE, len(parts[0][0])):
+                parts, pending = [_summed(*map(np.concatenate, zip(*parts)))], 0
+        self._keys, self._counts = _summed(*map(np.concatenate, zip(*parts)))
+        self._words = [["NULL", *list(side)[1:]] for side in ids]
 
     def moses_table(self, name: str) -> Iterator[str]:
         """Yield the lines of `lex.f2e` or `lex.e2f`, where f is the source. Tokens are as they were given."""
-        tokens = [{word: word or "NULL" for word in side} for side in _totals(self._counts)]
-        for entry in _entries(self._merged(tokens)):
-            if name == "f2e":
-                yield f"{entry.target} {entry.source} {entry.forward:.7f}\n"
-            else:
-                yield f"{entry.source} {entry.target} {entry.reverse:.7f}\n"
+        keys, counts = _summed(self._merged(self._words), self._counts)
+        for source, target, forward, reverse, _ in self._rows(keys, counts, keys, nulls=True):
+            yield (
+                f"{target} {source} {forward:.7f}\n"
+                if name == "f2e"
+                else f"{source} {target} {reverse:.7f}\n"
+            )
 
     def dictionary(self) -> Iterator[Entry]:
         """Yield the dictionary.
 
         A word's cases and Unicode forms are one, and an entry is spelt as most of its own links are.
         """
-        folded = [{word: word and (fold(word) or word) for word in side} for side in _totals(self._counts)]
-        spellings: dict[tuple[str, str], tuple[str, str]] = {}
-        for (source, target), _ in self._counts.most_common():
-            spellings.setdefault((folded[0][source], folded[1][target]), (source, target))
-        for entry in _entries(self._merged(folded)):
-            if entry.source and entry.target:
-                source, target = spellings[entry.source, entry.target]
-                yield entry._replace(source=source, target=target)
+        merged = self._merged([["", *(fold(word) or word for word in side[1:])] for side in self._words])
+        order = np.argsort(-self._counts, kind="stable")
+        spellings = self._keys[order[np.unique(merged[order], return_index=True)[1]]]
+        return map(Entry._make, self._rows(*_summed(merged, self._counts), spellings, nulls=False))
 
-    def _merged(self, names: list[dict[str, str]]) -> Counter[tuple[str, str]]:
-        counts: Counter[tuple[str, str]] = Counter()
-        for (source, target), count in self._counts.items():
-            counts[names[0][source], names[1][target]] += count
-        return counts
+    def _merged(self, names: list[list[str]]) -> Array:
+        """Return the keys, with the first word of each name in place of the others."""
+        sides = []
+        for side, ids in zip(names, _split(self._keys)):
+            first = dict(zip(reversed(side), reversed(range(len(side)))))
+            sides.append(np.fromiter(map(first.__getitem__, side), np.int64)[ids])
+        return np.asarray(sides[0] << _ID_BITS | sides[1])
+
+    def _rows(self, keys: Array, counts: Array, spellings: Array, nulls: bool) -> Iterator[tuple[Any, ...]]:
+        """Yield each entry's fields, by falling count of the source and then of the pair.
+
+        Ties go by the words' first use.
+        """
+        source, target = _split(keys)
+        totals = [np.bincount(ids, counts)[ids] for ids in (source, target)]
+        order = np.lexsort((-counts, source, -totals[0]))
+        order = order if nulls else order[((source > 0) & (target > 0))[order]]
+        words = [np.array(side, object) for side in self._words]
+        for rows in np.array_split(order, len(order) // _ROWS_AT_ONCE + 1):
+            spelt = map(np.take, words, _split(spellings[rows]))
+            columns = *spelt, *(counts[rows] / total[rows] for total in totals), counts[rows]
+            yield from zip(*(column.tolist() for column in columns))
 
 
-def _totals(counts: Counter[tuple[str, str]]) -> tuple[Counter[str], Counter[str]]:
-    sources, targets = Counter[str](), Counter[str]()
-    for (source, target), count in counts.items():
-        sources[source] += count
-        targets[target] += count
-    return sources, targets
+def _keys(block: Block) -> Array:
+    """Return a key for each link, and for each word that has none."""
+    places = (block.links + block.starts[:-1, :2].repeat(np.diff(block.starts[:, 2]), 0)).T
+    source, target = block.source.astype(np.int64) << _ID_BITS, block.target.astype(np.int64)
+    unlinked = map(np.delete, (source, target), places)
+    return np.concatenate([source[places[0]] | target[places[1]], *unlinked])
 
 
-def _entries(counts: Counter[tuple[str, str]]) -> Iterator[Entry]:
-    """Yield the entries by falling count of the source, and then of the pair. Ties keep the text's order."""
-    sources, targets = _totals(counts)
-    rank = {word: place for place, (word, _) in enumerate(sources.most_common())}
-    for source, target in sorted(counts, key=lambda pair: (rank[pair[0]], -counts[pair])):
-        count = counts[source, target]
-        yield Entry(source, target, count / sources[source], count / targets[target], count)
+def _split(keys: Array) -> Sequence[Array]:
+    return keys >> _ID_BITS, keys & (1 << _ID_BITS) - 1
+
+
+def _summed(keys: Array, counts: Array) -> tuple[Array, Array]:
+    distinct, places = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(places, counts).astype(np.int64)

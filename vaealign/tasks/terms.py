@@ -1,47 +1,21 @@
 """A bilingual list of terms of one word or several, from a text's links."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral
 
-import numpy as np
-
+from vaealign.corpus.linked import Linked, WordIds, in_blocks
 from vaealign.corpus.vocabulary import Vocabulary
-from vaealign.decoding.phrases.extraction import Block, PhraseCounts
+from vaealign.decoding.phrases.extraction import PhraseCounts
 from vaealign.decoding.phrases.ranking import Ranked, ranked
 from vaealign.errors import UsageError
 from vaealign.formats.words import join_words
-from vaealign.links import Link
 from vaealign.settings import LONGEST_PHRASE
 from vaealign.tasks.lexicon import Entry
 
 log = logging.getLogger(__name__)
 
-Linked = tuple[list[str], list[str], Collection[Link]]
-
-_BLOCK_PAIRS = 2048
-
-
-class _Numbers(dict[str, int]):
-    """Numbers words as they are first asked for, and counts them. Number 0 is the padding."""
-
-    def __init__(self) -> None:
-        self["\n"], self._counts = 0, np.zeros(1, np.int64)
-
-    def __missing__(self, word: str) -> int:
-        self[word] = number = len(self)
-        return number
-
-    def add(self, sentences: Iterable[list[str]]) -> np.ndarray:
-        ids = np.fromiter(map(self.__getitem__, chain.from_iterable(sentences)), np.int32)
-        if len(self) > len(self._counts):
-            self._counts = np.pad(self._counts, (0, len(self)))
-        np.add.at(self._counts, ids, 1)
-        return ids
-
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(list(self), self._counts[: len(self)])
+_ROWS_AT_ONCE = 2048
 
 
 def terms(pairs: Iterable[Linked], longest: int, *, raw: bool = False) -> Iterator[Entry]:
@@ -52,14 +26,9 @@ def terms(pairs: Iterable[Linked], longest: int, *, raw: bool = False) -> Iterat
     """
     if not isinstance(longest, Integral) or not 1 <= longest <= LONGEST_PHRASE:
         raise UsageError(f"--phrases must be a whole number from 1 to {LONGEST_PHRASE}, not {longest!r}")
-    counts, numbers, remaining = PhraseCounts(longest), (_Numbers(), _Numbers()), iter(pairs)
-    while block := [pair[:3] for pair in islice(remaining, _BLOCK_PAIRS)]:
-        sources, targets, links = zip(*block)
-        sizes = np.array([[0, *map(len, part)] for part in (sources, targets, links)]).T
-        ends = np.fromiter(chain.from_iterable(chain.from_iterable(links)), np.int32).reshape(-1, 2)
-        if ((ends < 0) | (ends >= sizes[:, :2].repeat(sizes[:, 2], 0))).any():
-            raise UsageError("a link is outside its pair")
-        counts.add(Block(numbers[0].add(sources), numbers[1].add(targets), ends, sizes.cumsum(0)))
+    counts, numbers = PhraseCounts(longest), (WordIds(), WordIds())
+    for block in in_blocks(pairs, *numbers):
+        counts.add(block)
     if counts.forgotten:
         log.info(
             "to bound the memory, pairs were forgotten while they had %s uses or fewer", counts.forgotten
@@ -71,9 +40,9 @@ def terms(pairs: Iterable[Linked], longest: int, *, raw: bool = False) -> Iterat
 
 def _entries(found: Ranked, words: Sequence[Vocabulary], join: Callable[[list[str]], str]) -> Iterator[Entry]:
     sources, targets = (side.words for side in words)
-    for begin in range(0, len(found.counts), _BLOCK_PAIRS):
+    for begin in range(0, len(found.counts), _ROWS_AT_ONCE):
         for source, target, *figures in zip(
-            *(column[begin : begin + _BLOCK_PAIRS].tolist() for column in found)
+            *(column[begin : begin + _ROWS_AT_ONCE].tolist() for column in found)
         ):
             yield Entry(
                 join([sources[at] for at in source if at]),

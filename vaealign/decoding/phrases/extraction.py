@@ -4,25 +4,15 @@ As in Moses, a stretch of each side makes a pair if some link joins the two, and
 is *loose* if a word at one of its four edges has no link.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from vaealign.arrays import Array, Ints
+from vaealign.arrays import Ints
+from vaealign.corpus.linked import Block
 from vaealign.runtime.jit import inlined, kernel
 
 COUNT, LOOSE, WORDS = range(3)  # a row's columns; the source's words and then the target's are padded with 0
 _FIRST_ROWS, MOST_BYTES = 1 << 14, 200_000_000
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-
-
-class Block(NamedTuple):
-    """Some sentence pairs, laid end to end. Words are numbered from 1."""
-
-    source: Ints
-    target: Ints
-    links: Ints  # (link, 2)
-    starts: Array  # (pairs + 1, 3): in each of those
 
 
 class PhraseCounts:

@@ -48,9 +48,9 @@ class Inputs(NamedTuple):
     @classmethod
     def of(cls, evidence: Evidence, cells: Cells) -> "Inputs":
         batch, count = evidence.batch, len(cells[0])
-        rows = np.cumsum(np.r_[1, np.stack([side.lengths + 1 for side in batch], 1).ravel(), 0])
-        starts = np.c_[np.searchsorted(cells[0], np.arange(len(rows) // 2)), rows.reshape(-1, 2)]
-        words = np.zeros((rows[-1], WORD_NUMBERS), np.float32), np.full(rows[-1], -1, np.int32)
+        starts = np.empty((len(batch.source.lengths) + 1, 3), np.int64)
+        rows = _lay_out(cells[0], batch.source.lengths, batch.target.lengths, starts)
+        words = np.zeros((rows, WORD_NUMBERS), np.float32), np.full(rows, -1, np.int32)
         made = cls(
             np.empty((count, CELL_NUMBERS), np.float32), np.empty((count, 2), np.int32), *words, starts
         )
@@ -72,6 +72,19 @@ class Inputs(NamedTuple):
             for part, before in zip(parts, sizes)
         )
         return cls(*map(np.concatenate, zip(*shifted)))
+
+
+@kernel
+def _lay_out(pairs: Ints, source_lengths: Ints, target_lengths: Ints, starts: Array) -> int:
+    """Fill `starts`, given each cell's pair, and return the number of rows."""
+    cell, row = 0, 1
+    for pair in range(len(source_lengths)):
+        starts[pair, 0], starts[pair, 1], starts[pair, 2] = cell, row, row + source_lengths[pair] + 1
+        row += source_lengths[pair] + target_lengths[pair] + 2
+        while cell < len(pairs) and pairs[cell] == pair:
+            cell += 1
+    starts[-1, 0], starts[-1, 1], starts[-1, 2] = cell, row, row
+    return row
 
 
 def nearby_cells(evidence: Evidence, reach: int) -> Cells:

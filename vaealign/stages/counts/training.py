@@ -119,12 +119,13 @@ class _Trainer:
 
         def expect_text(index: int) -> tuple[Expected, Array]:
             lines, batch = text.numbered_batch(index)
-            scores = scorer.score(batch, own.matrix(index, batch, self.settings.leave_out), this.hmm)
-            if self.network and this.hmm:
-                scores = self.network(batch, scores)
-            if guide and index in guided:
-                scores = guide(batch, scores)
-            return expect(scores, this, batch, self.settings.independent), lines
+            with batch.turn():
+                scores = scorer.score(batch, own.matrix(index, batch, self.settings.leave_out), this.hmm)
+                if self.network and this.hmm:
+                    scores = self.network(batch, scores)
+                if guide and index in guided:
+                    scores = guide(batch, scores)
+                return expect(scores, this, batch, self.settings.independent), lines
 
         left = this.batches[counters.batches :]
         mine = job.map(expect_text, filter(self._is_mine, left))

@@ -1,0 +1,44 @@
+import os
+import threading
+
+import numpy as np
+import pytest
+
+from vaealign.corpus.batches import Batch, Sentences
+from vaealign.runtime.cores import usable_cores
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({}, 64),
+        ({"cpu.max": "max 100000\n"}, 64),
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu.max": "5000 100000\n"}, 1),
+        ({"cpu.max": "9000000 100000\n"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "400000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 4),
+    ],
+)
+def test_the_cores_follow_a_containers_quota(tmp_path, monkeypatch, files, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert usable_cores(tmp_path) == expected
+
+
+def test_only_four_long_pairs_are_scored_at_once_and_short_ones_never_wait():
+    def one_pair(words):
+        return Batch(*[Sentences(np.zeros((1, words), np.int32), np.array([words]))] * 2)
+
+    def enter(words, entered):
+        with one_pair(words).turn():
+            entered.set()
+
+    long, fifth, short = one_pair(2000), threading.Event(), threading.Event()
+    with long.turn(), long.turn(), long.turn(), long.turn():
+        for arguments in ((2000, fifth), (100, short)):
+            threading.Thread(target=enter, args=arguments).start()
+        assert short.wait(60) and not fifth.wait(0.1)
+    assert fifth.wait(60)

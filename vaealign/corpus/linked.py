@@ -1,0 +1,59 @@
+"""Pairs with their links, as arrays of word ids. Words keep their spelling."""
+
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from vaealign.arrays import Array, Ints
+from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.errors import UsageError
+from vaealign.links import Link
+
+Linked = tuple[list[str], list[str], Collection[Link]]
+
+NO_WORD = "\n"  # has the id 0, and no token can be it
+_BLOCK_PAIRS = 1024
+
+
+class Block(NamedTuple):
+    """Some sentence pairs, laid end to end. Words are numbered from 1."""
+
+    source: Ints
+    target: Ints
+    links: Ints  # (link, 2)
+    starts: Array  # (pairs + 1, 3): in each of those
+
+
+class WordIds(dict[str, int]):
+    """Numbers words as they are first asked for, and counts them."""
+
+    def __init__(self) -> None:
+        self[NO_WORD], self._counts = 0, np.zeros(1, np.int64)
+
+    def __missing__(self, word: str) -> int:
+        self[word] = number = len(self)
+        return number
+
+    def add(self, sentences: Iterable[list[str]]) -> Ints:
+        ids = np.fromiter(map(self.__getitem__, chain.from_iterable(sentences)), np.int32)
+        if len(self) > len(self._counts):
+            self._counts = np.pad(self._counts, (0, len(self)))
+        np.add.at(self._counts, ids, 1)
+        return ids
+
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(list(self), self._counts[: len(self)])
+
+
+def in_blocks(pairs: Iterable[Linked], source: WordIds, target: WordIds) -> Iterator[Block]:
+    """Number the pairs' words, a block at a time. A pair may have more fields than its first three."""
+    remaining = iter(pairs)
+    while block := [pair[:3] for pair in islice(remaining, _BLOCK_PAIRS)]:
+        sources, targets, links = zip(*block)
+        sizes = np.array([[0, *map(len, part)] for part in (sources, targets, links)]).T
+        ends = np.fromiter(chain.from_iterable(chain.from_iterable(links)), np.int32).reshape(-1, 2)
+        if ((ends < 0) | (ends >= sizes[:, :2].repeat(sizes[:, 2], 0))).any():
+            raise UsageError("a link is outside its pair")
+        yield Block(source.add(sources), target.add(targets), ends, sizes.cumsum(0))
