@@ -28,7 +28,7 @@ from vaealign.model.model import Model
 from vaealign.runtime.torch_threads import one_torch_thread
 
 # Each gold's share of the examples. That of en-fr has only 37 pairs.
-SHARES = {"en-cs": 1, "en-ja": 1, "en-ro": 1, "en-fr": 0.5}
+SHARES = {"en-cs": 1, "en-ja": 1, "en-ro": 1, "en-fr": 0.25}
 # Presets, and how many pairs they train on. The gold's pairs come first.
 MODELS = [
     *(("fast", pairs) for pairs in (30, 200, 1000, 5000, 20_000, 100_000, 2_000_000)),
