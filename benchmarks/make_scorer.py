@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import safetensors.numpy
-from sets import data_parser, trained, unpack
+from sets import data_parser, train, unpack
 
 import vaealign
 from vaealign.decoding.scorer import scorer
@@ -79,7 +79,9 @@ def aligned_golds(folder: Path, usual: Path) -> Iterator[list[Annotated]]:
         yield list(annotated(model, pairs, gold))
         if preset == "fast":
             largest = model
-    best = vaealign.load(trained("best", usual), device="cpu").model
+    if not (usual / "recounted").exists():  # as `best` is in models up to format 4
+        train("best", usual, "-m", "recounted", "--set", "recount=true")
+    best = vaealign.load(usual / "recounted", device="cpu").model
     yield from [list(annotated(best, pairs, gold))] * 2  # as much as `standard` counts
     yield list(annotated(largest, *phrases(pairs, gold)))
     # Models up to format 4 know nothing of their words' neighbours.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
-from sets import LABSE, add_sets, data_parser, each_set, header, row, trained
+from sets import add_sets, data_parser, each_set, header, row, trained
 
 import vaealign
 from vaealign import Aligner, Decoding, metrics
@@ -25,7 +25,7 @@ WITHOUT = {
 }
 
 
-def steps(folder: Path, encoder: str) -> Iterator[tuple[str, Aligner, str]]:
+def steps(folder: Path) -> Iterator[tuple[str, Aligner, str]]:
     """Each one's name, model and decoder."""
     corpus = vaealign.Corpus(vaealign.Files(folder / "corpus.src", folder / "corpus.tgt"))
     names = ["an HMM whose directions agree", *(f"+ {name}" for name in WITHOUT)]
@@ -37,22 +37,16 @@ def steps(folder: Path, encoder: str) -> Iterator[tuple[str, Aligner, str]]:
     yield names[-1], fast, "posterior"
     yield "+ the link scorer, which makes `fast`", fast, "scorer"
     yield "+ the VAE, which makes `standard`", standard, "scorer"
-    wider = Aligner(best.model.with_stages(counts=fast.model.stages["counts"]))
-    yield "+ a wider VAE, trained for longer", wider, "scorer"
-    yield "+ the recount, which makes `best`", best, "scorer"
-    taught = trained("standard", folder, encoder)
-    yield "`standard`, taught by the encoder", vaealign.load(taught, encoder=False), "scorer"
-    yield "+ the encoder's evidence when aligning", vaealign.load(taught), "scorer"
+    yield "+ a wider VAE, trained for longer, which makes `best`", best, "scorer"
 
 
 def main() -> None:
     arguments, table = add_sets(data_parser(__doc__)), defaultdict(list)
-    arguments.add_argument("--encoder", default=LABSE)
     arguments.set_defaults(split="dev")
     options = arguments.parse_args()
     for folder in each_set(options):
         *sides, gold = (folder / f"{options.split}.{suffix}" for suffix in ("src", "tgt", "gold"))
-        for name, aligner, decoder in steps(folder, options.encoder):
+        for name, aligner, decoder in steps(folder):
             links = aligner.align(vaealign.Files(*sides), Decoding(decoder))
             table[name].append(100 * metrics.score(links, read_gold(gold)).aer)
     header("parts", "mean AER")

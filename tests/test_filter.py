@@ -67,7 +67,7 @@ def test_the_threshold_applies_to_the_scores_at_any_thread_count():
         assert list(map(bool, reasons(text, threshold=threshold))) == [
             each.noise > threshold for each in verdicts
         ]
-    with pytest.raises(UsageError, match="between 0 and 1"):
+    with pytest.raises(UsageError, match="above 0 and below 1"):
         vaealign.filter(text, threshold=50)
 
 
@@ -115,4 +115,6 @@ def test_two_files(cli):
     assert kept == list(vaealign.Files(bitext=cli.folder / cli.write("both", printed))) and len(kept) > 300
     assert "would overwrite an input" in cli.fails("filter", "-i", "both", "-o", "both", status=2)
     assert "would both write" in cli.fails("filter", "-i", "both", "--rejected", "-", status=2)
+    barred = cli.write("barred", "".join(f"{source} ||| x\n" for source, _ in PAIRS))
+    assert "line 1: its text has '|||'" in cli.fails("filter", "-s", barred, "-t", EXAMPLE_SIDES[3])
     assert "cannot name a memory" in cli.fails("filter", "-i", "both", "-o", "a.tmx", status=2)

@@ -92,7 +92,22 @@ def test_raw_phrases_are_spaced_as_their_script_is():
     assert join_words(["数据", "库", "of", "e", "-", "mail", "-"]) == "数据库 of e-mail -"
 
 
+def test_raw_terms_keep_their_apostrophes(fast):
+    text = [("John's church today", "l\u2019église de John aujourd'hui")]
+    [pair] = fast.details(text, words=True)
+    assert pair[:2] == (
+        ["John", "'s", "church", "today"],
+        ["l\u2019", "église", "de", "John", "aujourd", "'hui"],
+    )
+    assert tuple(map(join_words, pair[:2])) == text[0]
+    [best, *_] = vaealign.terms([(["today"], ["aujourd", "'hui"], [(0, 0), (0, 1)])], 2, raw=True)
+    assert best[:2] == ("today", "aujourd'hui")
+
+
 def test_wrong_calls(fast):
+    for wrong in (PAIRS, fast.align(PAIRS), fast.spans(PAIRS), [("red car", "voiture", [(0, 0)])]):
+        with pytest.raises(UsageError, match="two lists of words and their links"):
+            vaealign.terms(wrong, 2)
     with pytest.raises(UsageError, match="from 1 to 12"):
         vaealign.terms(fast.details(PAIRS), 13)
     with pytest.raises(UsageError, match="outside its pair"):

@@ -63,7 +63,8 @@ def test_the_command_keeps_the_old_model_until_the_new_one_is_whole(cli, fast):
     assert "--preset cannot go with --from" in cli.fails(
         "train", "--from", "old", "-i", new, "--preset", "fast", status=2
     )
-    links = cli("train", "--from", "old", "-i", new, "-o", "-")
+    assert "--from needs -m" in cli.fails("train", "--from", "old", "-i", new, status=2)
+    links = cli("train", "--from", "old", "-m", "vaealign.model", "-i", new, "-o", "-")
     assert links == cli("align") == pharaoh(vaealign.update(fast, NEW).align(NEW))
     assert cli("info", "-m", "old") == before
     cli("train", "--from", "old", "-m", "old", "-i", new)

@@ -77,11 +77,7 @@ _PAPER = VaeSettings(
 _NEURAL = replace(_PAPER, variational=None, standalone=Standalone("word"), layers=0)
 _WIDER = VaeSettings(pieces=4000, embedding=128, hidden=64, latent=96, learning_rate=0.006)
 _BEST = replace(
-    _WIDER,
-    distillation=Distillation(0.65, ngrams=4000, recount=True),
-    passes=3,
-    min_steps=1800,
-    max_steps=18_000,
+    _WIDER, distillation=Distillation(0.65, ngrams=4000), passes=3, min_steps=1800, max_steps=18_000
 )
 # A span needs its content words, wherever they have moved, more than the function words around them.
 _PROJECTION = CountSettings(ibm1_cuts=(0.01, 0.01, 0.01, 0.02, 0.04), tempering=0.1, leave_out=0.6, backoff=8)

@@ -17,7 +17,7 @@ from vaealign.cli.progress import ProgressDisplay
 from vaealign.cli.refusals import refuse_overwriting
 from vaealign.errors import UsageError
 from vaealign.formats.bitext import Files, names_a_memory
-from vaealign.formats.columns import as_bitext_line
+from vaealign.formats.columns import as_bitext_line, check_no_bars
 from vaealign.formats.output import open_output
 from vaealign.formats.text import PathLike
 from vaealign.settings import DEFAULT_THRESHOLD, Reading
@@ -110,6 +110,10 @@ def filter_pairs(
         else:
             aligner = vaealign.load(folder, encoder=False, threads=threads, device="cpu", progress=progress)
             corpus = aligner.read(files, reading)
+        if kept and not by_line:
+            check_no_bars(
+                corpus.texts(), corpus.name, "write two files, with --output-source and --output-target"
+            )
         verdicts = vaealign.filter(
             corpus, aligner, threshold=threshold, swap=swap, threads=threads, progress=progress
         )

@@ -5,6 +5,7 @@ import logging
 import sys
 from contextlib import ExitStack, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any, get_args
 
 import click
@@ -16,6 +17,7 @@ from vaealign.cli.inputs import ModelOptions, TextOptions
 from vaealign.cli.options import COUNT, FILE, flag, value
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.cli.refusals import refuse, refuse_overwriting
+from vaealign.errors import UsageError
 from vaealign.formats.bitext import Files, OneSide
 from vaealign.formats.glossary import Glossary
 from vaealign.formats.output import open_output, replacing
@@ -102,6 +104,13 @@ def train(
         source = click.get_current_context().get_parameter_source
         given = {name: source(name) is not ParameterSource.DEFAULT for name in ("preset", "seed", *named)}
         refuse("cannot go with --from", **given, set=settings, resume=resume, encoder=model.encoder)
+        if (
+            source("folder") is ParameterSource.DEFAULT
+            and Path(start).resolve() != Path(model.folder).resolve()
+        ):
+            raise UsageError(
+                f"--from needs -m, the folder for the new model; -m {start} replaces the old one"
+            )
         _add_to(start, model, files, reading, output, force)
         return
     choose_preset(preset, settings | named | {"encoder": model.encoder})

@@ -51,9 +51,16 @@ def in_blocks(pairs: Iterable[Linked], source: WordIds, target: WordIds) -> Iter
     """Number the pairs' words, a block at a time. A pair may have more fields than its first three."""
     remaining = iter(pairs)
     while block := [pair[:3] for pair in islice(remaining, _BLOCK_PAIRS)]:
-        sources, targets, links = zip(*block)
-        sizes = np.array([[0, *map(len, part)] for part in (sources, targets, links)]).T
-        ends = np.fromiter(chain.from_iterable(chain.from_iterable(links)), np.int32).reshape(-1, 2)
+        try:
+            sources, targets, links = zip(*block)
+            sizes = np.array([[0, *map(len, part)] for part in (sources, targets, links)]).T
+            ends = np.fromiter(chain.from_iterable(chain.from_iterable(links)), np.int32).reshape(-1, 2)
+            if str in map(type, sources + targets) or len(ends) != sizes[:, 2].sum():
+                raise TypeError
+        except (TypeError, ValueError):
+            raise UsageError(
+                "each pair must be two lists of words and their links, as `details` gives"
+            ) from None
         if ((ends < 0) | (ends >= sizes[:, :2].repeat(sizes[:, 2], 0))).any():
             raise UsageError("a link is outside its pair")
         yield Block(source.add(sources), target.add(targets), ends, sizes.cumsum(0))

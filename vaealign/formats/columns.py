@@ -51,6 +51,15 @@ def split_columns(
             yield "", ""
 
 
+def check_no_bars(pairs: Iterable[tuple[str, str]], name: str, remedy: str) -> None:
+    """Refuse pairs that could not be read back from the lines that `as_bitext_line` makes."""
+    for number, (source, target) in enumerate(pairs, 1):
+        if (BARS in source or BARS in target) and _BARS_TOKEN.search(f"{source} {target}"):
+            raise VaealignError(
+                f"{name}, line {number}: its text has '{BARS}', which would seem to divide it; {remedy}"
+            )
+
+
 def as_bitext_line(pair: tuple[str, str]) -> str:
     return f"{pair[0]} {BARS} {pair[1]}\n"
 

@@ -1,9 +1,10 @@
 """Cutting text into the model's words, and finding which of the user's tokens each word overlaps."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from vaealign.formats.text import split_tokens
@@ -11,6 +12,7 @@ from vaealign.links import Span
 
 _PAIRS_CHECKED = 1000
 _LINES_AT_ONCE = 2048
+_APOSTROPHE = re.compile("['\u2019]")
 # Chinese, Japanese, Thai, Lao, Khmer and Burmese. ICU's dictionaries find their words.
 _SPACELESS = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{lb=SA}\u30fc\uff70\uff9e\uff9f]&&\w]"
 _RUN = rf"{_SPACELESS}[{_SPACELESS}\p{{M}}\p{{DI}}]*"
@@ -64,20 +66,36 @@ def words_of(line: str, cut: bool = True) -> list[str]:
     return next(words_of_each([line], cut))
 
 
-def words_of_each(lines: Iterable[str], cut: bool = True) -> Iterator[list[str]]:
+def words_of_each(lines: Iterable[str], cut: bool = True, apostrophes: bool = False) -> Iterator[list[str]]:
     """Yield the words of each line. This reads ahead, so as to cut each distinct token only once."""
     tokenised = map(split_tokens, lines)
     while cut and (block := list(islice(tokenised, _LINES_AT_ONCE))):
         distinct = list(set(chain.from_iterable(block)))
         words = dict(zip(distinct, map(split_tokens, cut_tokens(distinct))))
+        for token in filter(_APOSTROPHE.search, distinct if apostrophes else ()):
+            _restore_apostrophes(words[token], token)
         yield from (list(chain.from_iterable(map(words.__getitem__, tokens))) for tokens in block)
     yield from tokenised
 
 
+def _restore_apostrophes(words: list[str], token: str) -> None:
+    """Give an apostrophe between two words to the shorter, as in "l'église" and "John's"."""
+    for at, (before, after) in enumerate(pairwise(locate(words, token))):
+        if _APOSTROPHE.fullmatch(mark := token[before[1] : after[0]]):
+            if before[1] - before[0] <= after[1] - after[0]:
+                words[at] += mark
+            else:
+                words[at + 1] = mark + words[at + 1]
+
+
 def join_words(words: Sequence[str]) -> str:
-    """Write words as a phrase, with no space around a hyphen or in a script that has none."""
+    """Write words as a phrase, with no space at a hyphen or an apostrophe, or in a script that has none."""
     text = " ".join(words)
-    return text if text.isascii() and "-" not in text else str(_needless_space().sub("", text))
+    return (
+        text
+        if text.isascii() and "-" not in text and "'" not in text
+        else str(_needless_space().sub("", text))
+    )
 
 
 @cache
@@ -85,7 +103,8 @@ def _needless_space() -> Any:
     import regex
 
     letter = rf"[{_SPACELESS}\p{{M}}]"
-    return regex.compile(rf"(?<={letter}) (?={_SPACELESS})|(?<=\w) (?=- \w)|(?<=\w -) (?=\w)", regex.V1)
+    at_marks = r"(?<=\w) (?=- \w|['\u2019]\w)|(?<=\w -|\w['\u2019]) (?=\w)"
+    return regex.compile(rf"(?<={letter}) (?={_SPACELESS})|{at_marks}", regex.V1)
 
 
 def locate(parts: Sequence[str], text: str) -> list[Span]:

@@ -103,22 +103,28 @@ class Aligner:
     ) -> Iterator[Aligned]:
         """Like `stream`, with each pair's tokens, a confidence for each link, and scores.
 
-        With `words`, the results are over the model's own words, and not over the tokens as given.
+        With `words`, the results are over the model's own words, and not over the tokens as given. An
+        apostrophe between two words is written with the shorter.
         """
         for corpus in self.parts(text, Reading(keep_text=True)):
-            lines = chain.from_iterable(_pairs(corpus, joined=words or corpus.subwords == "words"))
-            sides = words_of_each(lines, corpus.reading.cut) if words else map(tokens_of, lines)
-            results = self.map(BatchAligner.details, corpus, decoding, swap, words)
-            for found, source, target in zip(results, sides, sides):
-                found = found or NOT_ALIGNED._replace(links=[], confidences=[])
-                yield Aligned(source, target, *found[2:])
+            yield from self._details(corpus, decoding, swap, words, apostrophes=True)
+
+    def _details(
+        self, corpus: Corpus, decoding: Decoding, swap: bool | None, words: bool, apostrophes: bool
+    ) -> Iterator[Aligned]:
+        lines = chain.from_iterable(_pairs(corpus, joined=words or corpus.subwords == "words"))
+        sides = words_of_each(lines, corpus.reading.cut, apostrophes) if words else map(tokens_of, lines)
+        results = self.map(BatchAligner.details, corpus, decoding, swap, words)
+        for found, source, target in zip(results, sides, sides):
+            found = found or NOT_ALIGNED._replace(links=[], confidences=[])
+            yield Aligned(source, target, *found[2:])
 
     def spans(
         self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
     ) -> Iterator[AlignedSpans]:
         """Like `stream`, where each link joins two of the model's words, as ranges of characters."""
         for corpus in self.parts(text, Reading(keep_text=True)):
-            results = self.details(corpus, decoding, swap=swap, words=True)
+            results = self._details(corpus, decoding, swap, words=True, apostrophes=False)
             for found, pair in zip(results, _pairs(corpus, joined=True)):
                 source, target = map(locate, found[:2], pair)
                 sure = zip(found.links, found.confidences)

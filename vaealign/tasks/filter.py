@@ -51,7 +51,7 @@ def filter(
     check_type("aligner", aligner, Aligner | None, "an Aligner")
     check_type("--threshold", threshold, Real, "a number")
     if not 0 < threshold < 1:
-        raise UsageError(f"--threshold must be between 0 and 1, not {threshold}")
+        raise UsageError(f"--threshold must be above 0 and below 1, not {threshold}")
     if swap and not aligner:
         raise UsageError("--swap is for a stored model, so it needs -m")
     job, reading = (

@@ -7,6 +7,7 @@ import numpy as np
 from vaealign.arrays import Array, Ints
 from vaealign.corpus.vocabulary import Vocabulary, each_word, fold
 from vaealign.decoding.phrases.extraction import COUNT, LOOSE, WORDS
+from vaealign.formats.words import is_punctuation
 
 _COMMON, _VERY_COMMON, _LEAST_USES = 0.001, 0.004, 5  # shares of a side's words, and a count
 _SHORT, _FIRST_CJK = 3, "\u2e80"  # a CJK character counts as this many letters
@@ -56,7 +57,7 @@ class _Side:
 
     def marks(self) -> Array:
         """Count each phrase's punctuation marks, except for hyphens and the like inside it."""
-        marks = self.words.punctuation & (np.arange(len(self.words)) > 0)
+        marks = np.array([False, *map(is_punctuation, self.words.words[1:])])
         joining = np.isin(np.arange(len(marks)), self.words.find(["-", "/", "&", "'", "\u2019"]))
         return np.asarray((marks & ~joining)[self.phrases].sum(1) + self.edges(joining))
 

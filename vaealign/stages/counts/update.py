@@ -16,7 +16,7 @@ from vaealign.stages.counts.sparse import Entries, merged, pruned
 from vaealign.stages.counts.stems import Stems
 from vaealign.stages.protocol import Languages
 
-_PASSES = 2
+_PASSES = ("IBM-1", "HMM")  # the HMM alone would link new words in order, and then keep to that
 
 
 def updated(old: CountModel, text: NumberedText, languages: Languages, job: Job) -> tuple[CountModel, Array]:
@@ -30,9 +30,11 @@ def updated(old: CountModel, text: NumberedText, languages: Languages, job: Job)
     tables = list(map(_renumbered, old.jumps_and_null, ids, map(len, languages)))
     stems = Stems(languages[0], settings.prefixes), Stems(languages[1], settings.prefixes)
     model = CountModel(settings, stems, tuple(priors), (tables[0], tables[1]))
-    words, own, cut = Words.of(stems, *text.sides), OwnCounts(), (settings.hmm_cuts or settings.ibm1_cuts)[-1]
-    for number in range(1, _PASSES + 1):
-        this = Pass(f"counts {number}/{_PASSES}", bool(settings.hmm_cuts), cut, range(len(text.batch_sizes)))
+    words, own = Words.of(stems, *text.sides), OwnCounts()
+    for number, kind in enumerate(_PASSES, 1):
+        hmm = kind == "HMM" and bool(settings.hmm_cuts)
+        cut = (settings.hmm_cuts if hmm else settings.ibm1_cuts)[-1]
+        this = Pass(f"counts {number}/{len(_PASSES)}", hmm, cut, range(len(text.batch_sizes)))
         counters, own = _count(CountScorer(model, model.build_levels(job), words), text, this, own, job)
         counts, learnt = counters.totals(job.processes, settings.null_power)
         summed = (
@@ -46,7 +48,9 @@ def updated(old: CountModel, text: NumberedText, languages: Languages, job: Job)
             (side.counts for side in languages),
         )
         counts = tuple(pruned(each, settings.table_entries) for each in summed)
-        model = replace(model, counts=counts, jumps_and_null=(source, target))
+        model = replace(
+            model, counts=counts, jumps_and_null=(source, target) if kind == "HMM" else model.jumps_and_null
+        )
     return model, counters.line_scores(job.processes)
 
 
@@ -56,7 +60,7 @@ def _count(
     settings, counters, fresh = scorer.model.settings, Counters(scorer.model, text.lines), OwnCounts()
 
     def expected(batch: Batch, index: int = -1) -> Expected:
-        scores = scorer.score(batch, own.matrix(index, batch, settings.leave_out))
+        scores = scorer.score(batch, own.matrix(index, batch, settings.leave_out), this.hmm)
         return expect(scores, this, batch, settings.independent)
 
     def expect_text(index: int) -> tuple[Expected, Array]:
