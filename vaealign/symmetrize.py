@@ -187,4 +187,4 @@ def _sort(values: Any, begin: int, end: int) -> None:
 
 
 _GROWTH = _grow_like_moses, _grow_like_atools, _neighbour, _free_words, _accept
-_combine = LazyKernel(_combine_pairs, 200_000, _gather, _turned, _sort, *_GROWTH)
+_combine = LazyKernel(_combine_pairs, 100_000, _gather, _turned, _sort, *_GROWTH)

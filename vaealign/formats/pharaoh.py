@@ -123,4 +123,4 @@ def _write(number: int, ending: int, text: Any, at: int) -> int:
     return end + 1
 
 
-_scan, _print = LazyKernel(_scan_lines, 1_000_000), LazyKernel(_print_lines, 200_000, _write)
+_scan, _print = LazyKernel(_scan_lines, 400_000), LazyKernel(_print_lines, 100_000, _write)
