@@ -37,9 +37,8 @@ def within(lengths: Tensor, width: int) -> Tensor:
 
 def lattice(scores: LogScores) -> tuple[Tensor, Tensor]:
     """Return the log-likelihood (batch,) and the posteriors (batch, generated, given), with gradients."""
-    _, generated, given = scores.emission.shape
-    real, active = within(scores.given_lengths, given), within(scores.generated_lengths, generated)
-    emission = scores.emission.where(active[..., None] & real[:, None], IMPOSSIBLE)
+    given = scores.emission.shape[2]
+    real = within(scores.given_lengths, given)
     band, start = scores.band, scores.start
     if band is not None and start is not None:
         # Normalised here, so that the kernel's expected counts are the whole gradient.
@@ -49,7 +48,7 @@ def lattice(scores: LogScores) -> tuple[Tensor, Tensor]:
         band = band.where(possible, IMPOSSIBLE).log_softmax(2)
         start = start.where(real, IMPOSSIBLE).log_softmax(1)
     result: tuple[Tensor, Tensor]
-    result = _Lattice.apply(emission, scores.null.where(active, 0), band, start, scores)  # type: ignore[no-untyped-call]
+    result = _Lattice.apply(scores.emission, scores.null, band, start, scores, real)  # type: ignore[no-untyped-call]
     return result
 
 
@@ -61,15 +60,25 @@ def usable(values: Tensor) -> Anywhere:
 class _Lattice(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, emission: Tensor, null: Tensor, band: Tensor | None, start: Tensor | None, scores: LogScores
+        ctx: Any,
+        emission: Tensor,
+        null: Tensor,
+        band: Tensor | None,
+        start: Tensor | None,
+        scores: LogScores,
+        real: Tensor,
     ) -> tuple[Tensor, Tensor]:
         def weights(logarithms: Tensor) -> Anywhere:
             return usable(logarithms.exp().float())
 
+        # The padding has no posterior, and so no gradient, so autograd need not follow its masks.
+        active = within(scores.generated_lengths, emission.shape[1])
+        emission = emission.where(active[..., None] & real[:, None], IMPOSSIBLE)
+        null = null.where(active, 0)
         # Scaling all of a word's scores changes no posterior, and keeps them within float32.
         shift = torch.maximum(emission.amax(2), null)
         ctx.scores = Scores(
-            weights(emission - shift[..., None]),
+            weights(emission.sub_(shift[..., None])),
             weights(null - shift),
             usable(scores.given_lengths),
             usable(scores.generated_lengths),
@@ -81,7 +90,7 @@ class _Lattice(torch.autograd.Function):
         found = kernels(ctx.scores.device).posteriors(ctx.scores, any(ctx.needs_input_grad[2:4]))
         ctx.counts = _by_input(found, emission)
         ctx.set_materialize_grads(False)
-        return torch.as_tensor(found.log_likelihood).to(emission) + shift.sum(1), ctx.counts[0].clone()
+        return torch.as_tensor(found.log_likelihood).to(emission) + shift.sum(1), ctx.counts[0].detach()
 
     @staticmethod
     @once_differentiable
