@@ -24,7 +24,7 @@ class Cost(NamedTuple):
     cpu: float
     megabytes: float
 
-    def then(self, other: "Cost") -> "Cost":
+    def then(self, other: Cost) -> Cost:
         return Cost(self.wall + other.wall, self.cpu + other.cpu, max(self.megabytes, other.megabytes))
 
 

@@ -3,15 +3,13 @@
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import chain, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from vaealign.errors import UsageError, VaealignError
 
 Link = tuple[int, int]
 Links = list[Link]
 Span = tuple[int, int]  # of characters or of tokens, with the end excluded
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 INDEX_LIMIT = 1_000_000  # no line has that many words, as it has no more characters
 INDEX_BITS = 20
@@ -26,7 +24,7 @@ class Gold(NamedTuple):
     sure: set[Link]
     possible: set[Link]
 
-    def swapped(self) -> "Gold":
+    def swapped(self) -> Gold:
         return Gold(swapped(self.sure), swapped(self.possible))
 
 
@@ -63,7 +61,7 @@ class AlignedSpans(NamedTuple):
 NOT_ALIGNED = Aligned([], [], [], [], 100.0, 100.0, (-1000.0, -1000.0))
 
 
-class Memo(dict[Key, Value]):
+class Memo[Key, Value](dict[Key, Value]):
     """A function's results, as the same few thousand links recur on every line. `lru_cache` is slower."""
 
     def __init__(self, function: Callable[[Key], Value]) -> None:
@@ -79,19 +77,19 @@ class Memo(dict[Key, Value]):
 _decoded = Memo[int, Link](lambda code: (code >> INDEX_BITS & INDEX_MASK, code & INDEX_MASK)).__getitem__
 
 
-def integers(size: int) -> "array[int]":
+def integers(size: int) -> array[int]:
     return array("q", [0]) * size
 
 
 class LinkBlock(NamedTuple):
     """The links of several pairs, laid end to end, as kernels take them."""
 
-    codes: "array[int]"  # each is source << INDEX_BITS | target; there may be spare room after the last
-    ends: "array[int]"  # of each pair's codes
+    codes: array[int]  # each is source << INDEX_BITS | target; there may be spare room after the last
+    ends: array[int]  # of each pair's codes
     width: int  # is above every index
 
     @classmethod
-    def of(cls, links: Collection[Link]) -> "LinkBlock":
+    def of(cls, links: Collection[Link]) -> LinkBlock:
         """Make the block of one pair."""
         indices = [0, *chain.from_iterable(links)]
         if min(indices) < 0 or max(indices) >= INDEX_LIMIT:

@@ -1,13 +1,10 @@
 """The error rate and other measures of links, from counts summed over a corpus."""
 
 from collections.abc import Iterable
-from itertools import starmap
 from operator import add
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from vaealign.links import Gold, Link
-
-Counts = TypeVar("Counts", "Score", "Unaligned")
 
 
 class Score(NamedTuple):
@@ -47,11 +44,11 @@ def score_pair(links: set[Link], gold: Gold) -> Score:
 
 def score(alignments: Iterable[Iterable[Link]], gold: Iterable[Gold]) -> Score:
     """Measure alignments against their gold. Raises ValueError if the two differ in length."""
-    rows = starmap(score_pair, zip(map(set, alignments), gold, strict=True))
+    rows = map(score_pair, map(set, alignments), gold, strict=True)
     return Score(*map(sum, zip((0, 0, 0, 0, 0), *rows)))
 
 
-def added(earlier: Counts | None, later: Counts) -> Counts:
+def added[Counts: (Score, Unaligned)](earlier: Counts | None, later: Counts) -> Counts:
     """Add up two `Score`s, or two `Unaligned`s, of parts of a corpus."""
     return type(later)(*map(add, earlier, later)) if earlier else later
 
@@ -100,7 +97,7 @@ class Agreement(NamedTuple):
     intersection_aer: float
 
     @classmethod
-    def of(cls, forward: Score, reverse: Score, common: Score) -> "Agreement":
+    def of(cls, forward: Score, reverse: Score, common: Score) -> Agreement:
         links = common.found
         return cls(links, _share(links, forward.found), _share(links, reverse.found), common.aer)
 

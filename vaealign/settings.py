@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
 
 from vaealign.errors import UsageError, check_type
-
-Settings = TypeVar("Settings")
 
 DEFAULT_MODEL = "vaealign.model"
 DEFAULT_PRESET = "standard"
@@ -61,7 +59,7 @@ def check_seed(seed: int) -> None:
         raise UsageError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
 
 
-def validated(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
+def validated[Settings](kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     """Build settings from plain values, and refuse any of the wrong type or out of range."""
     try:
         return msgspec.convert(msgspec.to_builtins(values, enc_hook=_plain), kind)

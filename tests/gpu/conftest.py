@@ -1,7 +1,6 @@
 """These tests use a real GPU if there is one, and otherwise the stand-in."""
 
 import os
-import sys
 from importlib.util import find_spec
 
 import pytest
@@ -28,8 +27,5 @@ def gpu(monkeypatch):
         monkeypatch.setattr("torch.backends.cudnn.allow_tf32", False)
         yield "cuda:0"
         return
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)  # the simulator's barriers spin
     with pretend_gpu(monkeypatch) as device:
         yield device
-    sys.setswitchinterval(interval)

@@ -6,6 +6,7 @@ and have no numpy view, and every copy back to the host is counted.
 
 import threading
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -74,12 +75,27 @@ def _wrapped(value, inputs, function):
         return OnDevice(value)
 
 
+@contextmanager
+def _sleeping_barrier(threads):
+    """Replace the simulator's barrier, whose supervisor spins and keeps the GIL from the block's threads."""
+    from numba.cuda.simulator.kernel import BlockThread
+
+    barrier = threading.Barrier(threads, timeout=60)
+
+    def is_alive(thread):
+        thread.join(0.01)
+        return threading.Thread.is_alive(thread)
+
+    with patch.multiple(BlockThread, syncthreads=lambda thread: barrier.wait(), is_alive=is_alive):
+        yield
+
+
 def _launch(kernel, threads, shared_bytes, *arguments):
     def view(tensor):
         assert isinstance(tensor, OnDevice) and tensor.is_contiguous() and not tensor.requires_grad
         return tensor.held.numpy()
 
-    with _simulator:
+    with _simulator, _sleeping_barrier(threads):
         kernel[len(arguments[0]), threads, 0, shared_bytes](*tree_map_only(torch.Tensor, view, arguments))
 
 

@@ -44,7 +44,7 @@ class ModelOptions:
 
     def load(
         self, progress: Progress, decoding: Decoding, processes: ProcessGroup = SINGLE_PROCESS
-    ) -> "Aligner":
+    ) -> Aligner:
         """Open the model. An encoder stands alone only if no model is named, so that a typo is an error."""
         named = click.get_current_context().get_parameter_source("folder") is not ParameterSource.DEFAULT
         if alone := self.encoder is not None and not named and not os.path.lexists(self.folder):
@@ -96,12 +96,10 @@ class TextOptions:
             self.files = self.named()
             log.info("aligning standard input")
 
-    def paths(self, aligner: "Aligner") -> list[PathLike]:
+    def paths(self, aligner: Aligner) -> list[PathLike]:
         return list((self.files or aligner.model.origin).paths)
 
-    def read(
-        self, aligner: "Aligner", reading: Reading, swap: bool | None, verb: str = "aligning"
-    ) -> "Corpus":
+    def read(self, aligner: Aligner, reading: Reading, swap: bool | None, verb: str = "aligning") -> Corpus:
         if self.files:
             return aligner.read(self.files, reading)
         origin = aligner.model.origin

@@ -95,7 +95,7 @@ def lexicon(
 
 
 def _rows(
-    entries: Iterator["Entry"], min_count: int | None, min_probability: float | None, top: int | None
+    entries: Iterator[Entry], min_count: int | None, min_probability: float | None, top: int | None
 ) -> Iterator[str]:
     from vaealign.corpus.vocabulary import fold
 

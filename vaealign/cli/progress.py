@@ -14,7 +14,7 @@ class ProgressDisplay:
         self._bar: Any = None
         self._showing = ExitStack()
 
-    def __enter__(self) -> "ProgressDisplay":
+    def __enter__(self) -> ProgressDisplay:
         return self
 
     def __exit__(self, *_: object) -> None:

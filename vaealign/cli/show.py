@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
@@ -24,8 +23,6 @@ from vaealign.pictures.marks import Shown
 from vaealign.runtime.job import silent
 from vaealign.settings import Decoding, Reading
 from vaealign.tasks.evaluate import Input, beside_gold, check_gold_order
-
-Line = TypeVar("Line")
 
 _DEFAULT_LINES, _MOST_LINES = 10, 10_000
 _SUFFIXES = {".html": "html", ".htm": "html", ".svg": "svg"}
@@ -86,7 +83,7 @@ def show(
         raise UsageError(f"show cannot write a {suffix} file; give -o a name that ends in .svg or .html")
     check_one_stdin(links, gold.path, *(text.files.paths if text.files else ()))
 
-    def choose(pairs: Iterable[Line], name: str) -> list[tuple[int, Line, Gold | None]]:
+    def choose[Line](pairs: Iterable[Line], name: str) -> list[tuple[int, Line, Gold | None]]:
         rows: Iterable[tuple[int, Line, Gold | None]] = ((n, pair, None) for n, pair in enumerate(pairs, 1))
         if gold.path:
             wanted = Input(gold.name, gold.read(text.encoding))

@@ -90,7 +90,7 @@ def tune(
     _report(estimate, model.folder, as_json)
 
 
-def _report(estimate: "Estimate", model: str, as_json: bool) -> None:
+def _report(estimate: Estimate, model: str, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(estimate._asdict() | {"kept": estimate.kept}))
     else:

@@ -27,7 +27,7 @@ class Sentences(NamedTuple):
         """(batch, longest): true at real words."""
         return np.arange(self.ids.shape[1]) < self.lengths[:, None]
 
-    def take(self, rows: Array | list[int]) -> "Sentences":
+    def take(self, rows: Array | list[int]) -> Sentences:
         return Sentences(self.ids[rows, : self.lengths[rows].max()], self.lengths[rows])
 
 
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
     target: Sentences
 
     @classmethod
-    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+    def joined(cls, batches: Sequence[Batch]) -> Batch:
         if len(batches) == 1:
             return batches[0]
         rows = np.arange(sum(len(batch.source.ids) for batch in batches))
@@ -57,10 +57,10 @@ class Batch(NamedTuple):
             else nullcontext()
         )
 
-    def swapped(self) -> "Batch":
+    def swapped(self) -> Batch:
         return Batch(self.target, self.source)
 
-    def take(self, rows: Array | list[int]) -> "Batch":
+    def take(self, rows: Array | list[int]) -> Batch:
         return Batch(self.source.take(rows), self.target.take(rows))
 
 
@@ -78,7 +78,7 @@ class Ragged:
         self._starts = np.cumsum(lengths) - lengths
 
     @classmethod
-    def joined(cls, parts: list[Sentences]) -> "Ragged":
+    def joined(cls, parts: list[Sentences]) -> Ragged:
         ids = np.concatenate([part.ids[part.mask] for part in parts])
         return cls(ids, np.concatenate([part.lengths for part in parts]))
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import batched, chain
 from typing import Any, get_args
 
 import numpy as np
@@ -170,7 +170,7 @@ def in_parts(text: Pairs | Corpus, reading: Reading, job: Job) -> Iterator[Corpu
 
 
 def _kept(pairs: Iterator[tuple[str, str]], spool: Spool) -> Iterator[tuple[str, str]]:
-    while block := list(islice(pairs, _KEPT_PAIRS)):
+    for block in batched(pairs, _KEPT_PAIRS):
         spool.append(np.frombuffer(_APART.join(map(str.encode, chain.from_iterable(block))), np.uint8))
         yield from block
 

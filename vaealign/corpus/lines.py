@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, islice, repeat
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,10 +11,8 @@ from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.token_map import TokenMap, TokenMaps
 from vaealign.runtime.job import Job
 
-Result = TypeVar("Result")
 
-
-def map_lines(
+def map_lines[Result](
     corpus: Corpus,
     function: Callable[[Batch, TokenMaps], list[Result]],
     job: Job,

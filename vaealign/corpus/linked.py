@@ -57,7 +57,7 @@ def in_blocks(pairs: Iterable[Linked], source: WordIds, target: WordIds) -> Iter
             ends = np.fromiter(chain.from_iterable(chain.from_iterable(links)), np.int32).reshape(-1, 2)
             if str in map(type, sources + targets) or len(ends) != sizes[:, 2].sum():
                 raise TypeError
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UsageError(
                 "each pair must be two lists of words and their links, as `details` gives"
             ) from None

@@ -16,20 +16,20 @@ class TokenMap(NamedTuple):
     lengths: Ints  # in tokens
 
     @classmethod
-    def of_words(cls, mask: Array) -> "TokenMap":
+    def of_words(cls, mask: Array) -> TokenMap:
         """Make the map under which each word is its own token."""
         places = np.arange(mask.shape[1])[:, None] + [0, 1]
         return cls((places * mask[..., None]).astype(np.int16), mask.sum(1, np.int32))
 
     @classmethod
-    def joined(cls, parts: Sequence["TokenMap"]) -> "TokenMap":
+    def joined(cls, parts: Sequence[TokenMap]) -> TokenMap:
         if len(parts) == 1:
             return parts[0]
         width = max(part.ranges.shape[1] for part in parts)
         padded = [np.pad(ranges, ((0, 0), (0, width - ranges.shape[1]), (0, 0))) for ranges, _ in parts]
         return cls(np.concatenate(padded), np.concatenate([part.lengths for part in parts]))
 
-    def take(self, rows: Array | list[int]) -> "TokenMap":
+    def take(self, rows: Array | list[int]) -> TokenMap:
         return TokenMap(self.ranges[rows], self.lengths[rows])
 
     @property

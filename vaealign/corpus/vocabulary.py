@@ -52,10 +52,10 @@ class Vocabulary:
         return {"words": json_array(self.words), "counts": self.counts}
 
     @classmethod
-    def from_tensors(cls, tensors: Tensors) -> "Vocabulary":
+    def from_tensors(cls, tensors: Tensors) -> Vocabulary:
         return cls(json.loads(tensors["words"].tobytes()), tensors["counts"])
 
-    def refolded(self) -> "Vocabulary":
+    def refolded(self) -> Vocabulary:
         """Respell the words as `fold` does. Of those that would become one, only the likeliest is respelt."""
         words, folded, taken = list(self.words), each_word(fold, self.words), set(self.words)
         for index in self.commonest(len(self)).tolist():
@@ -76,7 +76,7 @@ class Vocabulary:
         """Return each word's id, or len(self) if it is unknown."""
         return np.fromiter(map(self._index.get, words, repeat(len(self))), np.int32, len(words))
 
-    def joined(self, other: "Vocabulary") -> "Vocabulary":
+    def joined(self, other: Vocabulary) -> Vocabulary:
         """Return a vocabulary with the words of both, in which this one's keep their ids."""
         words = list(dict.fromkeys(self.words + other.words))
         both = Vocabulary(words, np.pad(self.counts, (0, len(words) - len(self))))
@@ -101,10 +101,10 @@ class Vocabulary:
         """Of each word, and last of an unknown one."""
         return np.asarray(np.log(self._uses / max(self.counts.sum(), 1) + 1e-6))
 
-    def log_frequency(self, text: "Vocabulary") -> Array:
+    def log_frequency(self, text: Vocabulary) -> Array:
         """Return the log frequency, in this vocabulary, of each word of another text."""
         return self.log_frequencies[self.find(text.words)]
 
-    def log_likelihood(self, text: "Vocabulary") -> float:
+    def log_likelihood(self, text: Vocabulary) -> float:
         """Return the log-likelihood of another text's tokens under this vocabulary's frequencies."""
         return float((text.counts * self.log_frequency(text)).sum())

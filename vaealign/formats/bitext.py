@@ -198,12 +198,12 @@ def _as_lines(pairs: Pairs) -> Iterator[tuple[str, str]]:
     for number, pair in enumerate(pairs, 1):
         try:
             source, target = () if isinstance(pair, str | Mapping | Set) else pair
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UsageError(f"item {number} is not a (source, target) pair; for paths, use Files") from None
         try:
             lines = _as_line(source), _as_line(target)
             "".join(lines).encode()
-        except (TypeError, UnicodeError):
+        except TypeError, UnicodeError:
             raise UsageError(f"item {number} has a side that is neither text nor a list of tokens") from None
         yield lines
 

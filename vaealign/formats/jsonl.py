@@ -56,7 +56,7 @@ def parse_jsonl(lines: Iterable[str], name: str) -> Iterator[set[Link]]:
                 yield TextLinks(msgspec.convert(record, _Spans))
             else:
                 yield set(msgspec.convert(record["links"], list[tuple[_Index, _Index]]))
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, msgspec.ValidationError):
+        except ValueError, KeyError, TypeError, AttributeError, RecursionError, msgspec.ValidationError:
             raise VaealignError(f'{name}, line {number}: not JSON with "links" such as [[0, 1]]') from None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import zip_longest
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from xopen import xopen
 
@@ -15,8 +15,6 @@ from vaealign.errors import UsageError, VaealignError
 from vaealign.settings import MAX_LINE_CHARACTERS
 
 PathLike = str | os.PathLike[str]
-First = TypeVar("First")
-Second = TypeVar("Second")
 
 STDIN = "-"
 SPACES = " \t"
@@ -121,7 +119,7 @@ def check_one_stdin(*paths: PathLike | None) -> None:
         raise UsageError("only one input can be standard input")
 
 
-def zip_lines(
+def zip_lines[First, Second](
     first: Iterable[First], second: Iterable[Second], first_path: PathLike, second_path: PathLike
 ) -> Iterator[tuple[First, Second]]:
     """Pair up the lines of two files, which must be equally many."""

@@ -47,9 +47,8 @@ def lattice(scores: LogScores) -> tuple[Tensor, Tensor]:
         possible = (landing >= 0) & (landing < scores.given_lengths[:, None, None]) & real[..., None]
         band = band.where(possible, IMPOSSIBLE).log_softmax(2)
         start = start.where(real, IMPOSSIBLE).log_softmax(1)
-    result: tuple[Tensor, Tensor]
-    result = _Lattice.apply(scores.emission, scores.null, band, start, scores, real)  # type: ignore[no-untyped-call]
-    return result
+    log_likelihood, links = _Lattice.apply(scores.emission, scores.null, band, start, scores, real)
+    return log_likelihood, links
 
 
 def usable(values: Tensor) -> Anywhere:

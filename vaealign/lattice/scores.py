@@ -28,6 +28,6 @@ class Scores(NamedTuple):
     jumps: Jumps | None = None  # None: IBM-1
     tension: float = 0.0  # IBM-1's prior is exp(-tension * distance from the diagonal)
     word_sizes: Ints | None = None  # if positions are pieces, (batch, given word): how many; 0 in the padding
-    teacher: "Scores | None" = None  # the earlier stage's, if these are mixed with them
+    teacher: Scores | None = None  # the earlier stage's, if these are mixed with them
     settled: Anywhere = None  # like `emission`: true where a network must leave the ratio as it is
     device: str = CPU  # where the lattice is solved; on a GPU, any of the arrays may be a tensor there

@@ -1,5 +1,6 @@
 """A batch's posteriors and best paths as numpy arrays, whichever device finds them."""
 
+from functools import cached_property
 from types import ModuleType
 
 import numpy as np
@@ -24,15 +25,11 @@ class Lattice:
 
     def __init__(self, scores: Scores) -> None:
         self.scores = scores
-        self._posteriors: cpu.Posteriors | None = None
 
-    @property
+    @cached_property
     def posteriors(self) -> cpu.Posteriors:
-        # Python 3.11's cached_property has one lock for all instances, so threads would take turns.
-        if self._posteriors is None:
-            total, links, unlinked = map(on_host, kernels(self.scores.device).posteriors(self.scores)[:3])
-            self._posteriors = cpu.Posteriors(total, links, unlinked, None)
-        return self._posteriors
+        total, links, unlinked = map(on_host, kernels(self.scores.device).posteriors(self.scores)[:3])
+        return cpu.Posteriors(total, links, unlinked, None)
 
     def viterbi(self) -> Ints:
         """Return each word's given position on the likeliest path, or UNLINKED, as (batch, generated)."""

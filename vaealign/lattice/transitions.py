@@ -32,7 +32,7 @@ class Scratch(NamedTuple):
     work: Floats
 
     @classmethod
-    def sized(cls, generated: int, given: int, buckets: int) -> "Scratch":
+    def sized(cls, generated: int, given: int, buckets: int) -> Scratch:
         width = _round_up(given) + 2 * _round_up(buckets // 2)
         rows = np.zeros((2 * buckets + 4 + 2 * generated + 1) * width + LANES, np.float32)
         aligned = rows[-rows.ctypes.data // 4 % LANES :][: len(rows) - LANES].reshape(-1, width)

@@ -39,7 +39,7 @@ class Model:
     device: str = CPU  # of the networks and the lattice
 
     @classmethod
-    def untrained(cls) -> "Model":
+    def untrained(cls) -> Model:
         """Make a model that has learnt nothing, as a lattice for an encoder alone."""
         words = Vocabulary([], np.zeros(0, np.int64))
         stages = {"counts": CountModel.untrained(CountSettings(), words, words)}
@@ -61,12 +61,12 @@ class Model:
     def default_decoder(self) -> str:
         return default_decoder(self.decoder, self.tuned_on_gold, self.stages, min(map(len, self.languages)))
 
-    def with_stages(self, **changes: Stage | None) -> "Model":
+    def with_stages(self, **changes: Stage | None) -> Model:
         """Return a copy with these stages added or replaced, or where one is None, removed."""
         stages = {**self.stages, **changes}
         return replace(self, stages={name: stage for name in STAGES if (stage := stages.get(name))})
 
-    def on(self, device: str) -> "Model":
+    def on(self, device: str) -> Model:
         """Move the stages to a device, and return the model that scores there."""
         for stage in self.stages.values():
             stage.move(device)

@@ -32,7 +32,7 @@ class Origin:
     columns: tuple[int, ...] | None = None
 
     @classmethod
-    def of(cls, corpus: Corpus, glossary: Corpus | None) -> "Origin":
+    def of(cls, corpus: Corpus, glossary: Corpus | None) -> Origin:
         entries, files = glossary.pairs if glossary else 0, corpus.files
         text = corpus.lines, corpus.fingerprint, corpus.subwords
         origin = cls([], "utf-8", corpus.reading.skip_long, *text, entries, cut=corpus.reading.cut)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import safetensors.numpy
 from safetensors import SafetensorError
@@ -33,8 +33,6 @@ from vaealign.model.origin import Origin
 from vaealign.presets import STAGES
 from vaealign.settings import UNDIRECTED, check_choice, flattened, validated
 from vaealign.stages.protocol import load_stage
-
-Result = TypeVar("Result")
 
 FORMAT_VERSION = 5
 
@@ -156,7 +154,7 @@ def describe(folder: PathLike) -> dict[str, Any]:
     return _read(folder, facts)
 
 
-def _read(folder: PathLike, use: Callable[[dict[str, Any], Tensors], Result]) -> Result:
+def _read[Result](folder: PathLike, use: Callable[[dict[str, Any], Tensors], Result]) -> Result:
     path, weights = Path(folder), None
     if path.is_file():
         with path.open("rb") as stream:

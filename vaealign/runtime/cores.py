@@ -13,7 +13,7 @@ _QUOTA_FILES = ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]
 
 def usable_cores(group: Path = _CONTROL_GROUP) -> int:
     """Count the cores that the process may run on, but no more than a container's quota pays for."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     for names in _QUOTA_FILES:
         with suppress(OSError, ValueError):  # with no quota, it is "max" or -1
             quota, period = (int(word) for name in names for word in (group / name).read_text().split())

@@ -5,14 +5,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import distributed
 
 from vaealign.errors import VaealignError
 from vaealign.runtime.processes import ProcessGroup
-
-Item = TypeVar("Item")
 
 _PATIENCE = timedelta(hours=6)  # a process that dies is noticed at once; this is for one that is slow
 
@@ -41,13 +39,13 @@ class DistributedGroup(ProcessGroup):
             distributed.init_process_group("gloo", timeout=_PATIENCE)
         self.rank, self.size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
 
-    def all_gather(self, item: Item) -> list[Item]:
+    def all_gather[Item](self, item: Item) -> list[Item]:
         items: list[Any] = [None] * self.size
         with talking():
             distributed.all_gather_object(items, item)
         return items
 
-    def gather(self, item: Item) -> list[Item]:
+    def gather[Item](self, item: Item) -> list[Item]:
         items: list[Any] = [None] * self.size * self.is_main
         with talking():
             distributed.gather_object(item, items or None, dst=0)

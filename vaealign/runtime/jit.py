@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
-def cached(jit: Callable[..., Any], **options: Any) -> Callable[[Function], Function]:
+def cached[Function: Callable[..., Any]](
+    jit: Callable[..., Any], **options: Any
+) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         try:
             compiled = jit(cache=True, **options)(function)
@@ -62,12 +62,14 @@ def _package_checksum() -> int:
 kernel = cached(numba.njit, **_OPTIONS)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a part of a kernel that runs too often to be worth a call."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
-def kernel_with_parts(function: Function, parts: Iterable[Callable[..., Any]]) -> Function:
+def kernel_with_parts[Function: Callable[..., Any]](
+    function: Function, parts: Iterable[Callable[..., Any]]
+) -> Function:
     """Compile a function that calls plain functions, and leave those as they are for Python."""
     for part in parts:
         register_jitable(forceinline=True, **_OPTIONS)(part)

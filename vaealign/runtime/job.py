@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from vaealign.errors import UsageError, check_type
 from vaealign.runtime.cores import usable_cores
 from vaealign.runtime.processes import SINGLE_PROCESS, ProcessGroup
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Record = dict[str, Any]  # one line of the training log; docs/formats.md has its keys
 Progress = Callable[[str, int, int | None], None]  # is told a stage, the pairs done, and any known total
 
@@ -29,7 +27,7 @@ class Job:
     processes: ProcessGroup = SINGLE_PROCESS
 
     @classmethod
-    def of(cls, threads: int | None, progress: Progress, processes: ProcessGroup = SINGLE_PROCESS) -> "Job":
+    def of(cls, threads: int | None, progress: Progress, processes: ProcessGroup = SINGLE_PROCESS) -> Job:
         """Make a job from the API's arguments, after checking them. No `threads` means one for each core."""
         check_type("progress", progress, Callable, "a function")
         if threads is None:
@@ -38,10 +36,12 @@ class Job:
             raise UsageError(f"--threads must be a whole number of at least 1, not {threads!r}")
         return cls(int(threads), progress, processes)
 
-    def at_most(self, threads: int) -> "Job":
+    def at_most(self, threads: int) -> Job:
         return replace(self, threads=max(min(self.threads, threads), 1))
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """Apply a function that releases the GIL to each item, on the threads, and yield in order."""
         if self.threads == 1:
             yield from map(function, items)

@@ -1,9 +1,6 @@
 """The processes that share a job. By default there is one; `distributed` has the group of several."""
 
 from collections.abc import Sequence
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
 class ProcessGroup:
@@ -15,15 +12,15 @@ class ProcessGroup:
     def is_main(self) -> bool:
         return self.rank == 0
 
-    def shard(self, items: Sequence[Item]) -> Sequence[Item]:
+    def shard[Item](self, items: Sequence[Item]) -> Sequence[Item]:
         """Return this process's part of the work."""
         return items[self.rank :: self.size]
 
-    def all_gather(self, item: Item) -> list[Item]:
+    def all_gather[Item](self, item: Item) -> list[Item]:
         """Return every process's item, in order of rank."""
         return [item]
 
-    def gather(self, item: Item) -> list[Item]:
+    def gather[Item](self, item: Item) -> list[Item]:
         """Return the same for the main process, and nothing for the others."""
         return [item]
 

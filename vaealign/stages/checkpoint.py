@@ -81,7 +81,7 @@ class Checkpoint:
             if json.loads(tensors.pop("sha256").tobytes()) != _checksum(tensors):
                 raise ValueError
             job = json.loads(tensors["job"].tobytes())
-        except (SafetensorError, KeyError, ValueError):
+        except SafetensorError, KeyError, ValueError:
             raise VaealignError(f"{path} is damaged; {remedy}") from None
         for name, value in self._identity.items():
             if job.get(name) != value:

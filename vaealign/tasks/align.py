@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -37,8 +37,7 @@ from vaealign.tasks.batch_aligner import BatchAligner
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
-_Method = Callable[[BatchAligner, Batch, TokenMaps], list[Result]]
+type _Method[Result] = Callable[[BatchAligner, Batch, TokenMaps], list[Result]]
 
 _DEFAULT_DECODING, _DEFAULT_READING = Decoding(), Reading()
 _GPU_BATCH_TOKENS = 1 << 16
@@ -196,7 +195,7 @@ class Aligner:
     def was_trained_on(self, corpus: Corpus) -> bool:
         return corpus.lines == self.model.origin.lines and corpus.fingerprint == self.model.origin.fingerprint
 
-    def map(
+    def map[Result](
         self,
         method: _Method[Result],
         corpus: Corpus,

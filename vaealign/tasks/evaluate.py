@@ -2,9 +2,9 @@
 
 import heapq
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched
 from typing import Any, NamedTuple
 
 from vaealign import metrics
@@ -85,7 +85,7 @@ class Evaluation:
 
     def run(self, gold: Input, inputs: dict[str, Input], which: str | None, check_swap: bool) -> None:
         rows, done = beside_gold(gold, inputs, which), 0
-        while stretch := list(islice(rows, _STRETCH)):
+        for stretch in batched(rows, _STRETCH):
             for pair, row in stretch:
                 _fit_spans(pair, row, inputs)
             pairs = [pair for pair, _ in stretch]
@@ -110,7 +110,7 @@ class Evaluation:
                 self._add_pairs(stretch)
             done += len(stretch)
 
-    def _add_pairs(self, stretch: list[Row]) -> None:
+    def _add_pairs(self, stretch: Sequence[Row]) -> None:
         for gold, row in stretch:
             scores = [metrics.score_pair(row[role][1], gold) for role in ("links", "other") if role in row]
             if self.sampling:

@@ -40,7 +40,7 @@ class Spelling(NamedTuple):
     spelt: Array  # whether each word begins with a letter; the others do not count
 
     @classmethod
-    def learn(cls, words: Vocabulary, sample: list[tuple[Array, Array]]) -> "Spelling":
+    def learn(cls, words: Vocabulary, sample: list[tuple[Array, Array]]) -> Spelling:
         """Learn from some sentences' ids, each with a mask of the words that count."""
         spelt = np.strings.isalpha(np.array(words.words, "U1"))
         sample = [(ids, mask & spelt.take(ids)) for ids, mask in sample]

@@ -48,7 +48,7 @@ class Lengths(NamedTuple):
     spread: float
 
     @classmethod
-    def of(cls, signs: Signs) -> "Lengths":
+    def of(cls, signs: Signs) -> Lengths:
         centre = float(np.median(np.diff(np.log(signs.characters))))
         return cls(centre, max(1.48 * float(np.median(abs(cls(centre, 1).deviations(signs)))), 0.05))
 
@@ -74,7 +74,7 @@ class NoiseModel(NamedTuple):
     weights: Array  # (kind, input): for the log odds against a real pair
 
     @classmethod
-    def learn(cls, real: Signs, noise: list[Signs | None]) -> "NoiseModel":
+    def learn(cls, real: Signs, noise: list[Signs | None]) -> NoiseModel:
         """Learn from a sample of the corpus, and from each kind of noise that could be made of it."""
         lengths = Lengths.of(real)
         inputs, clean = _inputs(real, lengths), np.ones(len(real.words), np.bool_)

@@ -24,7 +24,7 @@ class Signs(NamedTuple):
     closed: Array  # whether it ends in punctuation
 
     @classmethod
-    def joined(cls, parts: list["Signs"]) -> "Signs":
+    def joined(cls, parts: list[Signs]) -> Signs:
         return cls(*map(np.concatenate, zip(*parts)))
 
 

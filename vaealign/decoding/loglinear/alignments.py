@@ -29,7 +29,7 @@ class Alignments(NamedTuple):
     largest: Ints  # (slot, side): fertility
 
     @classmethod
-    def sized(cls, slots: int, candidates: Candidates) -> "Alignments":
+    def sized(cls, slots: int, candidates: Candidates) -> Alignments:
         links = candidates.sizes.max(initial=0)
         length = 1 + max(candidates.links[side].max(initial=0) for side in ("source", "target"))
         return cls(

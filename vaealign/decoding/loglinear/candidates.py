@@ -31,7 +31,7 @@ class Candidates(NamedTuple):
     starts: Array  # (pairs + 1,): where each pair's links begin
 
     @classmethod
-    def of(cls, evidence: Evidence, cells: Cells) -> "Candidates":
+    def of(cls, evidence: Evidence, cells: Cells) -> Candidates:
         pairs, links = cells[0], np.zeros(len(cells[0]), CANDIDATE)
         for name in ("forward", "reverse", "first_stage"):
             links[name] = getattr(evidence, name)[cells]
@@ -48,7 +48,7 @@ class Candidates(NamedTuple):
         return cls(links, np.searchsorted(pairs, np.arange(len(evidence.mean) + 1)))
 
     @classmethod
-    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+    def joined(cls, parts: Sequence[Candidates]) -> Candidates:
         sizes = np.concatenate([[0], *(part.sizes for part in parts)])
         return cls(np.concatenate([part.links for part in parts]), sizes.cumsum())
 
@@ -65,12 +65,12 @@ class Candidates(NamedTuple):
         """Each link's pair."""
         return np.repeat(np.arange(self.pairs), self.sizes)
 
-    def where(self, kept: Array) -> "Candidates":
+    def where(self, kept: Array) -> Candidates:
         """Return the same pairs, with only the links in a mask."""
         indices = np.flatnonzero(kept)
         return Candidates(self.links.take(indices), np.searchsorted(indices, self.starts))
 
-    def take(self, pairs: Array) -> "Candidates":
+    def take(self, pairs: Array) -> Candidates:
         sizes = self.sizes[pairs]
         starts = np.append(0, sizes.cumsum())
         indices = np.repeat(self.starts[pairs] - starts[:-1], sizes) + np.arange(starts[-1])

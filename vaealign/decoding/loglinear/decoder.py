@@ -60,7 +60,7 @@ class LogLinear:
         return {"tuned_on_gold": self.scorer is not None, "prune": self.prune, "weights": weights}
 
     @classmethod
-    def from_stored(cls, manifest: dict[str, Any], tensors: Tensors) -> "LogLinear":
+    def from_stored(cls, manifest: dict[str, Any], tensors: Tensors) -> LogLinear:
         weights = weights_from(manifest["weights"])
         if manifest["weights"].keys() - NAMES or not np.isfinite(weights).all():
             raise ValueError("its decoder's weights do not fit the features")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
 
-from vaealign.runtime.jit import Function, inlined
+from vaealign.runtime.jit import inlined
 
 Candidate = Any  # a record of candidates.CANDIDATE
 
@@ -38,7 +38,9 @@ _OF_A_LINK: list[Feature] = []
 _OF_TWO_LINKS: list[Feature] = []
 
 
-def _feature(start: float, sign: int, kind: list[Feature] = _OF_A_LINK) -> Callable[[Function], Function]:
+def _feature[Function: Callable[..., Any]](
+    start: float, sign: int, kind: list[Feature] = _OF_A_LINK
+) -> Callable[[Function], Function]:
     def register(gain: Function) -> Function:
         kind.append(Feature(gain.__name__, start, sign, inlined(gain)))
         return gain

@@ -16,7 +16,7 @@ class Estimate(NamedTuple):
     standard_error: float  # of their difference
 
     @classmethod
-    def of(cls, untuned: Array, tuned: Array) -> "Estimate":
+    def of(cls, untuned: Array, tuned: Array) -> Estimate:
         """Compare two results.
 
         Each is (2, pair): every pair's part of the numerator and the denominator of 1 - AER.

@@ -25,7 +25,7 @@ class Annotated(NamedTuple):
     maps: TokenMaps
     gold: Sequence[Gold]
 
-    def judged_by(self, judge: Callable[[Evidence], Judged]) -> "Annotated":
+    def judged_by(self, judge: Callable[[Evidence], Judged]) -> Annotated:
         """Return the batch as the link scorer's next round sees it."""
         return self._replace(evidence=self.evidence._replace(mean=judge(self.evidence).probabilities))
 
@@ -52,7 +52,7 @@ class Examples(NamedTuple):
     labels: Array
 
     @classmethod
-    def of(cls, batches: Sequence[Annotated], reach: int) -> "Examples":
+    def of(cls, batches: Sequence[Annotated], reach: int) -> Examples:
         cells = [nearby_cells(batch.evidence, reach) for batch in batches]
         seen = Inputs.joined([Inputs.of(batch.evidence, own) for batch, own in zip(batches, cells)])
         return cls(cells, seen, np.concatenate(list(map(Annotated.labels, batches, cells))))

@@ -46,7 +46,7 @@ class Inputs(NamedTuple):
     starts: Array  # (pairs + 1, 3): each pair's first cell, and the rows of its first source and first target
 
     @classmethod
-    def of(cls, evidence: Evidence, cells: Cells) -> "Inputs":
+    def of(cls, evidence: Evidence, cells: Cells) -> Inputs:
         batch, count = evidence.batch, len(cells[0])
         starts = np.empty((len(batch.source.lengths) + 1, 3), np.int64)
         rows = _lay_out(cells[0], batch.source.lengths, batch.target.lengths, starts)
@@ -65,7 +65,7 @@ class Inputs(NamedTuple):
         return made
 
     @classmethod
-    def joined(cls, parts: Sequence["Inputs"]) -> "Inputs":
+    def joined(cls, parts: Sequence[Inputs]) -> Inputs:
         sizes = np.cumsum([(0, 0, 0), *((len(part.cells), *[len(part.words)] * 2) for part in parts)], 0)
         shifted = (
             part._replace(ends=part.ends + np.int32(before[1]), starts=part.starts + before)

@@ -32,7 +32,7 @@ class Network(NamedTuple):
     last_bias: Floats
 
     @classmethod
-    def zeros(cls, keys: int, embedding: int, first: int, second: int) -> "Network":
+    def zeros(cls, keys: int, embedding: int, first: int, second: int) -> Network:
         """Make a network for this many keys, with layers of these widths."""
         if first % LANES or second % LANES:
             raise ValueError("its link scorer has the wrong shape")
@@ -40,7 +40,7 @@ class Network(NamedTuple):
         shapes = *inputs, (first,), (first, second), (second,), (second,), (1,)
         return cls(*(np.zeros(shape, np.float32) for shape in shapes))
 
-    def widened(self, keys: int, embedding: int, first: int) -> "Network":
+    def widened(self, keys: int, embedding: int, first: int) -> Network:
         """Return a copy that gives the same odds, with embeddings and more units, all of them zero."""
         wider = self.zeros(keys, embedding, first, len(self.last))
         for own, room in zip(self, wider):

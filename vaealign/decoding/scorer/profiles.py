@@ -34,7 +34,7 @@ class Profiles(NamedTuple):
         known: Sequence[Vocabulary],
         links: Sequence[Floats | None],
         neighbours: Sequence[Floats | None],
-    ) -> "Profiles":
+    ) -> Profiles:
         """Look up a text's words among the `known` ones.
 
         For each side, `links` has the known words' numbers of links, and `neighbours` is `neighbours_in` the

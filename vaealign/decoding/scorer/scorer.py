@@ -33,7 +33,7 @@ class Judged(NamedTuple):
     probabilities: Floats  # (batch, source, target), and zero outside the cells
 
     @classmethod
-    def of(cls, evidence: Evidence, cells: Cells, odds: Floats) -> "Judged":
+    def of(cls, evidence: Evidence, cells: Cells, odds: Floats) -> Judged:
         matrix = np.zeros(evidence.mean.shape, np.float32)
         _scatter(cells[0], cells[1], cells[2], (1 + np.tanh(odds / 2)) / 2, matrix)
         return cls(cells, odds, matrix)
@@ -86,7 +86,7 @@ class LinkScorer:
         )
 
     @classmethod
-    def from_tensors(cls, tensors: Tensors) -> "LinkScorer":
+    def from_tensors(cls, tensors: Tensors) -> LinkScorer:
         """Build the scorer from stored arrays. Raise ValueError if they would lead a kernel out of bounds."""
         keys, rounds = Vocabulary.from_tensors(tensors), []
         for number, reach in enumerate(tensors["reaches"].tolist()):

@@ -52,7 +52,7 @@ class Conll:
         try:
             tokens, tags = zip(*item, strict=True) if item else ((), ())
             text, bad = join_tokens(tokens), [at for at, tag in enumerate(tags) if not _TAG.fullmatch(tag)]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError("it must be a list of (token, tag)") from None
         if bad:
             found = f"{tokens[bad[0]][:40]!r}, has {tags[bad[0]][:40]!r}"

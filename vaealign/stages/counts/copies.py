@@ -39,7 +39,7 @@ class Copies(NamedTuple):
     has_digit: Array
 
     @classmethod
-    def between(cls, source: list[str], target: list[str]) -> "Copies":
+    def between(cls, source: list[str], target: list[str]) -> Copies:
         """Match the two vocabularies, ignoring the separators within numbers."""
         sides = [each_word(partial(_BETWEEN_DIGITS.sub, ""), words) for words in (source, target)]
         common = ["", *sorted(set(sides[0]).intersection(sides[1]))]

@@ -30,7 +30,7 @@ class JumpAndNullTables(NamedTuple):
     neighbours: Floats
 
     @classmethod
-    def untrained(cls, vocabulary: Vocabulary, settings: CountSettings) -> "JumpAndNullTables":
+    def untrained(cls, vocabulary: Vocabulary, settings: CountSettings) -> JumpAndNullTables:
         common = vocabulary.commonest(settings.jump_words)
         rows = np.zeros(len(vocabulary) + 1, np.int32)
         rows[common] = np.arange(1, len(common) + 1)
@@ -87,7 +87,7 @@ class Observed(NamedTuple):
     jumps: Floats  # (batch, position, 2W + 1); empty in IBM-1
 
     @classmethod
-    def of(cls, sentences: Sentences, as_given: Posteriors, as_generated: Posteriors) -> "Observed":
+    def of(cls, sentences: Sentences, as_given: Posteriors, as_generated: Posteriors) -> Observed:
         jumps = as_given.jumps.band if as_given.jumps else np.empty((0, 0, 0), np.float32)
         return cls(sentences, as_generated.unlinked, jumps)
 

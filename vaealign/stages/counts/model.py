@@ -33,7 +33,7 @@ class Words(NamedTuple):
     copies: Copies
 
     @classmethod
-    def of(cls, stems: tuple[Stems, Stems], source: Vocabulary, target: Vocabulary) -> "Words":
+    def of(cls, stems: tuple[Stems, Stems], source: Vocabulary, target: Vocabulary) -> Words:
         one, other = spelling.without_accents(source.words), spelling.without_accents(target.words)
         letters = spelling.spell(one), spelling.spell(other)
         return cls((stems[0].find(source), stems[1].find(target)), letters, Copies.between(one, other))
@@ -50,7 +50,7 @@ class CountModel:
     jumps_and_null: tuple[JumpAndNullTables, JumpAndNullTables]
 
     @classmethod
-    def untrained(cls, settings: CountSettings, source: Vocabulary, target: Vocabulary) -> "CountModel":
+    def untrained(cls, settings: CountSettings, source: Vocabulary, target: Vocabulary) -> CountModel:
         """Make a model that knows only that links run onward, and join words that are spelt alike."""
         stems = Stems(source, settings.prefixes), Stems(target, settings.prefixes)
         one, other = (JumpAndNullTables.untrained(words, settings) for words in (source, target))
@@ -59,7 +59,7 @@ class CountModel:
     def move(self, device: str) -> None:
         """Do nothing, as counts are always looked up on the CPU."""
 
-    def scorer(self, source: Vocabulary, target: Vocabulary) -> "CountScorer":
+    def scorer(self, source: Vocabulary, target: Vocabulary) -> CountScorer:
         """Make the scorer for batches whose ids number these words."""
         return CountScorer(self, self.levels, Words.of(self.stems, source, target))
 
@@ -93,7 +93,7 @@ class CountModel:
     @classmethod
     def from_tensors(
         cls, settings: CountSettings, source: Vocabulary, target: Vocabulary, tensors: Tensors
-    ) -> "CountModel":
+    ) -> CountModel:
         """Build the model from stored arrays. Raise ValueError if they would lead a kernel out of bounds."""
         tables = tuple(
             Entries(*(tensors[f"{name}.{field}"] for field in Entries._fields))

@@ -31,7 +31,7 @@ class Encoder:
     device: str = CPU
 
     @classmethod
-    def named(cls, name: str | os.PathLike[str], device: str) -> "Encoder":
+    def named(cls, name: str | os.PathLike[str], device: str) -> Encoder:
         """Open an encoder that the user names. One that only a stored model names is never downloaded."""
         if not (name := os.fspath(name)):
             raise UsageError("--encoder needs the name of a model or of a folder")
@@ -42,7 +42,7 @@ class Encoder:
     def __post_init__(self) -> None:
         self._opened: dict[str, Pretrained] = {}
 
-    def open(self, device: str, download: bool = False) -> "Pretrained":
+    def open(self, device: str, download: bool = False) -> Pretrained:
         from vaealign.stages.encoder.pretrained import Pretrained
 
         if device not in self._opened:

@@ -68,7 +68,7 @@ class Pretrained:
             self._window = min(positions, _WINDOW) - len(self._opening) - len(self._closing)
             self.vectors(Sentences(np.zeros((1, 1), np.int32), np.ones(1, np.int32)), self.spell(["a"]))
             self.checksum = _checksum(folder, self.spell(_PROBE.split()))
-        except (MemoryError, torch.OutOfMemoryError):
+        except MemoryError, torch.OutOfMemoryError:
             raise
         except Exception as error:  # transformers has no one class for a model that it cannot use
             cause = str(error).strip().partition("\n")[0]

@@ -20,7 +20,7 @@ class Size(NamedTuple):
     surprisal: float  # -log p(text) under the unigram, which the objective's ratios leave out
 
     @classmethod
-    def of(cls, sentences: Sentences, units: Units) -> "Size":
+    def of(cls, sentences: Sentences, units: Units) -> Size:
         ids = sentences.ids[sentences.mask]
         return cls(len(ids), float(-np.log(units.shares[ids]).sum()))
 

@@ -27,7 +27,7 @@ class SubwordBatch(NamedTuple):
     mask: Tensor  # (batch, position): true at real positions
 
     @classmethod
-    def of(cls, sentences: Sentences, bags: Ints, device: str = CPU) -> "SubwordBatch":
+    def of(cls, sentences: Sentences, bags: Ints, device: str = CPU) -> SubwordBatch:
         units, places = torch.unique(torch.from_numpy(sentences.ids), return_inverse=True)
         lengths = torch.from_numpy(sentences.lengths)
         parts = torch.from_numpy(bags)[units], places, lengths, within(lengths, places.shape[1])

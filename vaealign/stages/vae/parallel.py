@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
 from itertools import repeat
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
@@ -11,8 +11,6 @@ from torch import Tensor, distributed, nn
 from vaealign.runtime.distributed import talking
 from vaealign.stages.vae.direction_trainer import DirectionTrainer, Gradients
 from vaealign.stages.vae.training_batches import TrainingBatch
-
-Result = TypeVar("Result")
 
 
 class Directions:
@@ -37,7 +35,7 @@ class Directions:
     def update(self, gradients: list[Gradients], rate: float) -> None:
         list(self._both(DirectionTrainer.update, repeat(gradients), repeat(rate)))
 
-    def _both(self, method: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
+    def _both[Result](self, method: Callable[..., Result], *arguments: Iterable[Any]) -> Iterator[Result]:
         calls = zip(self._workers, self._trainers, *arguments)
         return map(Future.result, [worker.submit(method, *given) for worker, *given in calls])
 

@@ -25,12 +25,12 @@ class Negatives(NamedTuple):
     log_share: Tensor  # (groups, words)
 
     @classmethod
-    def fixed(cls, decoder: Callable[[Tensor], Tensor], bags: Tensor, log_share: Tensor) -> "Negatives":
+    def fixed(cls, decoder: Callable[[Tensor], Tensor], bags: Tensor, log_share: Tensor) -> Negatives:
         """Use the same words as negatives for every sentence."""
         return cls(decoder(bags)[None], log_share[None])
 
     @classmethod
-    def from_batch(cls, vectors: Tensor, mask: Tensor, group_size: int) -> "Negatives":
+    def from_batch(cls, vectors: Tensor, mask: Tensor, group_size: int) -> Negatives:
         """Use each group's own tokens as negatives.
 
         A word is then among its own negatives, which bounds its ratio. The batch must be whole groups, or
@@ -55,7 +55,7 @@ def log_normaliser(latent: Tensor, negatives: Negatives) -> Tensor:
     """Return the log of the softmax's denominator, as (batch, position)."""
     grouped = latent.view(len(negatives.vectors), -1, latent.shape[2])
     bias = negatives.vectors[..., -1] + negatives.log_share
-    result: Tensor = _LogSumExp.apply(grouped, negatives.vectors[..., :-1], bias)  # type: ignore[no-untyped-call]
+    result: Tensor = _LogSumExp.apply(grouped, negatives.vectors[..., :-1], bias)
     return result.view(latent.shape[:2])
 
 
