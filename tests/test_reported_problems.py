@@ -47,11 +47,13 @@ def test_memory_does_not_grow_with_the_corpus(monkeypatch):
 def test_symmetrize_and_score_stream(tmp_path, monkeypatch, command, line):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("vaealign.cli.options.start_logging", lambda quiet: None)
+    monkeypatch.setattr("vaealign.tasks.combine._BLOCK_LINES", 50)  # so that both sizes are many blocks
 
     def cost(lines):
         (tmp_path / "links").write_text("".join(map(line.format, range(lines))))
         return peak(lambda: group.main(command.split(), standalone_mode=False))
 
+    cost(10)  # loads the modules
     assert cost(15_000) < 1.3 * cost(3000)
 
 

@@ -1,11 +1,13 @@
 import os
 import threading
+import time
 
 import numpy as np
 import pytest
 
 from vaealign.corpus.batches import Batch, Sentences
 from vaealign.runtime.cores import usable_cores
+from vaealign.runtime.job import Job
 
 
 @pytest.mark.parametrize(
@@ -42,3 +44,15 @@ def test_only_four_long_pairs_are_scored_at_once_and_short_ones_never_wait():
             threading.Thread(target=enter, args=arguments).start()
         assert short.wait(60) and not fifth.wait(0.1)
     assert fifth.wait(60)
+
+
+@pytest.mark.parametrize("threads", [1, 8])
+def test_a_function_with_a_state_takes_its_items_one_at_a_time_and_in_order(threads):
+    seen = []
+
+    def record(item):
+        time.sleep(0.002 * (item % 2 == 0))
+        seen.append(item)
+        return len(seen) - 1
+
+    assert list(Job(threads).in_turn(record, range(20))) == seen == list(range(20))

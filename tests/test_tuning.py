@@ -102,7 +102,7 @@ def test_the_estimate_is_of_unseen_pairs_and_guards_the_model(fast):
     assert estimate.untuned_aer == pytest.approx(metrics.score(plain, gold).aer)
 
 
-def test_possible_links_are_neither_rewarded_nor_punished(fast, styled_gold):
+def test_possible_links_are_neither_rewarded_nor_punished(fast, styled_gold, monkeypatch):
     """A style holds in a third of the pairs. The others' links to the full stop decide if it is learnt."""
     plain = [set(links) for links in fast.align(PAIRS)]
 
@@ -113,10 +113,11 @@ def test_possible_links_are_neither_rewarded_nor_punished(fast, styled_gold):
             [pair.sure - before <= set(made) for made, pair, before in zip(links, styled_gold, plain)]
         )
 
-    assert share_made(lambda plain, styled: Gold(plain, styled)) > 0.8
-    assert share_made(lambda plain, styled: Gold(plain, plain)) < 0.4
     only_possible = [Gold(before, pair.sure) for before, pair in zip(plain[:30], styled_gold)]
     assert vaealign.tune_on_gold(fast, PAIRS[:30], only_possible)[0] is fast
+    monkeypatch.setattr(tuning.Estimate, "kept", True)  # to see what was learnt, however little it gains
+    assert share_made(lambda plain, styled: Gold(plain, styled)) > 0.8
+    assert share_made(lambda plain, styled: Gold(plain, plain)) < 0.4
 
 
 def test_tuning_repeats_at_any_thread_count_and_follows_the_seed(fast, taught, styled_gold, tmp_path):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.conftest import PAIRS
 from vaealign.corpus import batches, corpus, spool
 from vaealign.corpus.lines import map_lines
-from vaealign.corpus.tokenize import tokenize
+from vaealign.corpus.tokenize import TokenTable
 from vaealign.corpus.vocabulary import Vocabulary, fold
 from vaealign.formats.text import split_tokens
 from vaealign.formats.words import words_of
@@ -18,14 +18,16 @@ from vaealign.stages.vae.subwords import NO_PIECE, Subwords
 lines = st.text("ab é\t\u3000\0ÿ語", max_size=20)
 
 
-@given(st.lists(lines))
-def test_the_compiled_tokeniser_agrees_with_the_plain_one(text):
-    found = tokenize(text)
-    expected = list(map(split_tokens, text))
-    tokens = [token for line in expected for token in line]
-    assert [found.distinct[index] for index in found.ids] == tokens
-    assert found.distinct == list(dict.fromkeys(tokens))
-    assert found.lengths.tolist() == list(map(len, expected))
+@given(st.lists(st.lists(lines)))
+def test_the_compiled_tokeniser_agrees_with_the_plain_one(blocks):
+    table, known, tokens = TokenTable(), [], []
+    for block in blocks:
+        found, expected = table.add(block), list(map(split_tokens, block))
+        known += found.new
+        tokens += (new := [token for line in expected for token in line])
+        assert [known[index] for index in found.ids] == new
+        assert known == list(dict.fromkeys(tokens))
+        assert found.lengths.tolist() == list(map(len, expected))
 
 
 @given(st.text(st.characters(max_codepoint=0x52F, categories=["L"]), min_size=1))

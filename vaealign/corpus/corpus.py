@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import batched, chain
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from vaealign.corpus.numbering import Numbered, Numberer
 from vaealign.corpus.out_of_step import LengthFit
 from vaealign.corpus.spool import Spool
 from vaealign.corpus.token_map import TokenMap, TokenMaps
-from vaealign.corpus.tokenize import Tokens, tokenize
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.errors import UsageError
 from vaealign.formats.bitext import Excerpt, Files, Pairs, excerpts, may_be_endless, read_pairs, text_name
@@ -32,6 +31,17 @@ WINDOW_PAIRS = 8192
 PART_LINES = 8 * WINDOW_PAIRS
 BLOCK_CHARACTERS = 1 << 21
 _KEPT_PAIRS, _APART = 256, b"\xff"  # no UTF-8 has that byte
+
+
+class _Block(NamedTuple):
+    lines: Array
+    sources: Sequence[str]
+    targets: Sequence[str]
+
+    @classmethod
+    def of(cls, pairs: list[tuple[int, str, str]]) -> _Block:
+        lines, sources, targets = zip(*pairs)
+        return cls(np.array(lines, np.int64), sources, targets)
 
 
 class Corpus(NumberedText):
@@ -71,12 +81,15 @@ class Corpus(NumberedText):
             pairs = _kept(pairs, self._text)
         if self.subwords:
             pairs = ((glue_pieces(one), glue_pieces(other)) for one, other in pairs)
+        # Three threads can work at once: this one reads, and each side is numbered by its own.
+        half_done = job.in_turn(lambda block: (block, source.add(block.sources)), self._blocks(pairs))
+        numbered = job.in_turn(lambda done: (done[0].lines, done[1], target.add(done[0].targets)), half_done)
         window: list[tuple[Array, Numbered, Numbered]] = []
-        for lines, sources, targets in job.at_most(2).map(_tokenize, self._blocks(pairs)):
-            window.append((lines, one := source.add(sources), other := target.add(targets)))
+        for lines, (one, source_tokens), (other, target_tokens) in numbered:
+            window.append((lines, one, other))
             # The fingerprint is of tokens, so that no new version of Unicode or of ICU can change it.
             codes = (one.codes, other.codes) if self.reading.cut else (one.ids, other.ids)
-            columns = lines, codes[0], sources.lengths, codes[1], targets.lengths
+            columns = lines, codes[0], source_tokens, codes[1], target_tokens
             for digest, column in zip(self._digests, columns):
                 digest.update(column.data)
             if sum(len(block[0]) for block in window) == WINDOW_PAIRS:
@@ -87,7 +100,7 @@ class Corpus(NumberedText):
             self._add_window(window)
         return source.finish(), target.finish()
 
-    def _blocks(self, pairs: Iterator[tuple[str, str]]) -> Iterator[list[tuple[int, str, str]]]:
+    def _blocks(self, pairs: Iterator[tuple[str, str]]) -> Iterator[_Block]:
         """Yield numbered pairs, as many as are worth tokenising at once. None spans two windows."""
         block: list[tuple[int, str, str]] = []
         line, kept, characters = -1, 0, 0
@@ -97,11 +110,11 @@ class Corpus(NumberedText):
                 kept += 1
                 characters += len(source) + len(target)
                 if kept % WINDOW_PAIRS == 0 or characters > BLOCK_CHARACTERS:
-                    yield block
+                    yield _Block.of(block)
                     block, characters = [], 0
         self.lines = line + 1
         if block:
-            yield block
+            yield _Block.of(block)
 
     def _add_window(self, blocks: list[tuple[Array, Numbered, Numbered]]) -> None:
         numbers, *parts = zip(*blocks)
@@ -173,8 +186,3 @@ def _kept(pairs: Iterator[tuple[str, str]], spool: Spool) -> Iterator[tuple[str,
     for block in batched(pairs, _KEPT_PAIRS):
         spool.append(np.frombuffer(_APART.join(map(str.encode, chain.from_iterable(block))), np.uint8))
         yield from block
-
-
-def _tokenize(block: list[tuple[int, str, str]]) -> tuple[Array, Tokens, Tokens]:
-    lines, sources, targets = zip(*block)
-    return np.array(lines, np.int64), tokenize(sources), tokenize(targets)

@@ -1,13 +1,13 @@
 """From one side's tokens to the ids of the model's words. Each distinct token is cut and folded once."""
 
 import zlib
-from itertools import filterfalse
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from vaealign.arrays import Array, Ints
-from vaealign.corpus.tokenize import Tokens, tokenize
+from vaealign.corpus.tokenize import TokenTable
 from vaealign.corpus.vocabulary import Vocabulary, each_word, fold, fold_case
 from vaealign.formats.pieces import join_pieces
 from vaealign.formats.text import split_tokens
@@ -39,26 +39,24 @@ class Numberer:
         self._reading, self._fold = reading, fold_case if reading.keep_marks else fold
         self._words: dict[str, int] = {}
         self._counts: Array = np.zeros(0, np.int64)
-        self._rows: dict[str, int] = {}  # of each token as written, in the table
-        self._table = _NOTHING
+        self._tokens, self._table = TokenTable(), _NOTHING  # the table has a row for each token as written
 
-    def add(self, tokens: Tokens) -> Numbered:
-        """Number and count the words of these lines."""
+    def add(self, lines: Sequence[str]) -> tuple[Numbered, Ints]:
+        """Number and count the words of these lines. Also return how many tokens each line has."""
         if len(self._table.ids) > _MOST_REMEMBERED:
-            self._rows, self._table = {}, _NOTHING
-        if new := list(filterfalse(self._rows.__contains__, tokens.distinct)):
-            self._rows.update(zip(new, range(len(self._rows), len(self._rows) + len(new))))
+            self._tokens, self._table = TokenTable(), _NOTHING
+        new, rows, tokens = self._tokens.add(lines)
+        if new:
             self._table = Numbered(*map(np.concatenate, zip(self._table, self._read(new))))
         table = self._table
-        rows = np.fromiter(map(self._rows.__getitem__, tokens.distinct), np.int32).take(tokens.ids)
-        words, (lengths, sizes) = table.lengths.take(rows).sum(), np.zeros((2, len(tokens.lengths)), np.int32)
+        words, (lengths, sizes) = table.lengths.take(rows).sum(), np.zeros((2, len(tokens)), np.int32)
         found = Numbered(
             np.empty(words, np.int32), lengths, np.empty((words, 2), np.int16), sizes, table.codes.take(rows)
         )
         if len(self._words) > len(self._counts):
             self._counts = np.pad(self._counts, (0, len(self._words)))
-        _expand(table, table.lengths.cumsum(), rows, tokens.lengths, found, self._counts)
-        return found
+        _expand(table, table.lengths.cumsum(), rows, tokens, found, self._counts)
+        return found, tokens
 
     def finish(self) -> Vocabulary:
         return Vocabulary(list(self._words), self._counts[: len(self._words)])
@@ -69,7 +67,7 @@ class Numberer:
         if reading.subwords:
             tokens, pieces = map(list, zip(*(join_pieces(token, reading.cut) for token in tokens)))
         cut = cut_tokens(tokens) if reading.cut else tokens
-        distinct, places, lengths = tokenize(cut)
+        distinct, places, lengths = TokenTable().add(cut)
         ids = np.array(
             [known.setdefault(word, len(known)) for word in each_word(self._fold, distinct)], np.int32
         )

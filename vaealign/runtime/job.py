@@ -43,15 +43,26 @@ class Job:
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
         """Apply a function that releases the GIL to each item, on the threads, and yield in order."""
+        return self._map(function, items, self.threads, 3 * self.threads)
+
+    def in_turn[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """Like `map`, for a function with a state. It takes one item at a time, while the caller goes on."""
+        return self._map(function, items, 1, 1)
+
+    def _map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int
+    ) -> Iterator[Result]:
         if self.threads == 1:
             yield from map(function, items)
             return
         pending: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(self.threads)
+        pool = ThreadPoolExecutor(threads)
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
-                if len(pending) > 3 * self.threads:
+                if len(pending) > ahead:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
