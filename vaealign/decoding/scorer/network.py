@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vaealign.arrays import Array, Floats, Ints
+from vaealign.arrays import Floats, Ints
 from vaealign.decoding.scorer.inputs import CELL_NUMBERS, WORD_NUMBERS, Inputs
-from vaealign.runtime.jit import inlined, kernel
-from vaealign.runtime.simd import LANES, load, maximum, splat, spread, store, total
+from vaealign.runtime.jit import kernel
+from vaealign.runtime.layers import ROWS, multiply
+from vaealign.runtime.simd import LANES, load, maximum, splat, store, total
 
-_ROWS = 6  # that `_multiply` takes at a time
-_CHUNK = 6 * _ROWS  # cells whose layers stay in the nearest cache
+_CHUNK = 6 * ROWS  # cells whose layers stay in the nearest cache
 
 
 class Network(NamedTuple):
@@ -61,7 +61,7 @@ def log_odds(network: Network, seen: Inputs, keys: Ints) -> Floats:
         rows = keys[seen.ids].T
         words = np.concatenate([words, network.embedding[rows[0]] + network.embedding[rows[1]]], 1)
     longest = np.diff(seen.starts[:, 1]).max()
-    shapes = (longest + _ROWS, first), (_CHUNK, first), (_CHUNK, second), len(seen.cells)
+    shapes = (longest + ROWS, first), (_CHUNK, first), (_CHUNK, second), len(seen.cells)
     windows, hidden, narrowed, odds = (np.empty(shape, np.float32) for shape in shapes)
     _run(network, seen._replace(words=words), windows, hidden, narrowed, odds)
     return odds
@@ -80,47 +80,20 @@ def _run(
         if begin == end:
             continue
         targets = starts[pair + 1, 1] - middle - 1
-        _multiply(words, top - 1, numbers, middle - top - 1, source_weights, windows, 0)
-        _multiply(words, middle - 1, numbers, targets, target_weights, windows, middle - top)
+        multiply(words, top - 1, numbers, middle - top - 1, source_weights, windows, 0)
+        multiply(words, middle - 1, numbers, targets, target_weights, windows, middle - top)
         for chunk in range(begin, end, _CHUNK):
             size = min(_CHUNK, end - chunk)
-            _multiply(cells, chunk, CELL_NUMBERS, size, cell_weights, first, 0)
+            multiply(cells, chunk, CELL_NUMBERS, size, cell_weights, first, 0)
             for row in range(size):
                 source, target = (ends[chunk + row, 0] - top) * wide, (ends[chunk + row, 1] - top) * wide
                 for k in range(0, wide, LANES):
                     summed = load(windows, source + k) + load(windows, target + k) + load(first_bias, k)
                     store(first, row * wide + k, maximum(load(first, row * wide + k) + summed, zero))
-            _multiply(first, 0, wide, size, second_weights, second, 0)
+            multiply(first, 0, wide, size, second_weights, second, 0)
             for row in range(size):
                 weighted = zero
                 for k in range(0, narrow, LANES):
                     unit = maximum(load(second, row * narrow + k) + load(second_bias, k), zero)
                     weighted += unit * load(last, k)
                 odds[chunk + row] = total(weighted) + last_bias[0]
-
-
-@inlined
-def _multiply(inputs: Floats, top: int, stride: int, rows: int, weights: Floats, out: Array, at: int) -> None:
-    """Write the products of some rows with the weights, from row `at` of `out`.
-
-    The rows begin `stride` apart, from row `top` of `inputs`, and may overlap. Six go at a time, as AVX2 has
-    registers for no more, so `out` needs room for five more rows.
-    """
-    (depth, width), last = weights.shape, (top + rows - 1) * stride
-    for row in range(0, rows, _ROWS):
-        a = (top + row) * stride
-        b, c, d = min(a + stride, last), min(a + 2 * stride, last), min(a + 3 * stride, last)
-        e, f = min(a + 4 * stride, last), min(a + 5 * stride, last)
-        for column in range(0, width, LANES):
-            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = splat(0)
-            for k in range(depth):
-                weight = load(weights, k * width + column)
-                sum_a += spread(inputs, a + k) * weight
-                sum_b += spread(inputs, b + k) * weight
-                sum_c += spread(inputs, c + k) * weight
-                sum_d += spread(inputs, d + k) * weight
-                sum_e += spread(inputs, e + k) * weight
-                sum_f += spread(inputs, f + k) * weight
-            sums = sum_a, sum_b, sum_c, sum_d, sum_e, sum_f
-            for k in range(_ROWS):
-                store(out, (at + row + k) * width + column, sums[k])

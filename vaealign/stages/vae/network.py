@@ -2,14 +2,16 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from vaealign.arrays import Anywhere, Ints
 from vaealign.corpus.batches import Sentences
-from vaealign.lattice.autograd import LogScores, within
+from vaealign.lattice.autograd import LogScores
 from vaealign.settings import CPU, VaeSettings
+from vaealign.stages.vae.lstm import both_ways, compiled_both_ways
 from vaealign.stages.vae.subwords import DUMMY, NO_PIECE
 
 
@@ -28,9 +30,8 @@ class SubwordBatch(NamedTuple):
 
     @classmethod
     def of(cls, sentences: Sentences, bags: Ints, device: str = CPU) -> SubwordBatch:
-        units, places = torch.unique(torch.from_numpy(sentences.ids), return_inverse=True)
-        lengths = torch.from_numpy(sentences.lengths)
-        parts = torch.from_numpy(bags)[units], places, lengths, within(lengths, places.shape[1])
+        units, places = np.unique(sentences.ids, return_inverse=True)
+        parts = bags.take(units, 0), places, sentences.lengths, sentences.mask
         return cls(*(to_device(part, device) for part in parts))
 
 
@@ -42,7 +43,20 @@ class Encoding(NamedTuple):
     divergence: Tensor  # KL(q || N(0, I)), summed over the batch; zero unless the latents are sampled
 
 
-class Decoder(nn.EmbeddingBag):
+class Bags(nn.EmbeddingBag):
+    """Adds up the vectors of each bag's pieces."""
+
+    def forward(self, bags: Tensor) -> Tensor:  # type: ignore[override]
+        if not _only_aligning_on_cpu(bags):
+            return super().forward(bags)
+        # torch has a far quicker kernel for bags without padding.
+        pieces = bags.numpy()
+        sizes = (real := pieces != NO_PIECE).sum(1, pieces.dtype)
+        flat, starts = map(torch.from_numpy, (pieces[real], sizes.cumsum(dtype=pieces.dtype) - sizes))
+        return functional.embedding_bag(flat, self.weight.detach(), starts, mode="sum")
+
+
+class Decoder(Bags):
     """Maps bags to their weights on the latent, and last their bias."""
 
     def __init__(self, pieces: int, settings: VaeSettings) -> None:
@@ -57,7 +71,7 @@ class Language(nn.Module):
     def __init__(self, pieces: int, settings: VaeSettings) -> None:
         super().__init__()
         self.settings = settings
-        self.embedding = nn.EmbeddingBag(pieces, settings.embedding, **_bag_options(settings))
+        self.embedding = Bags(pieces, settings.embedding, **_bag_options(settings))
         self.decoder = Decoder(pieces, settings)
         unshared = settings.variational and not settings.variational.share
         self.unshared = Decoder(pieces, settings) if unshared else None
@@ -117,18 +131,17 @@ class Language(nn.Module):
 
     def encode(self, words: SubwordBatch, noise: torch.Generator | None = None) -> Tensor:
         """Encode each unit in its context, as (batch, position, state)."""
-        embedded = self.embedding(words.bags)
+        rows, places = self.embedding(words.bags), words.places
         if noise is not None and (dropout := self.settings.dropout):
-            kept = to_device(torch.rand(embedded.shape, generator=noise) >= dropout, embedded.device)
-            embedded = embedded * kept / (1 - dropout)
-        state = embedded = functional.embedding(words.places, embedded)
-        # Each sentence is reversed within its own length, so that neither LSTM reads padding first.
-        flat = torch.arange(words.places.numel(), device=state.device).view_as(words.places)
-        mirror = (2 * flat[:, :1] + words.lengths[:, None] - 1 - flat).where(words.mask, flat)
-        for rightward, leftward in zip(self.rightward, self.leftward):
-            mirrored = leftward(functional.embedding(mirror, state.flatten(0, 1)))[0]
-            backwards = functional.embedding(mirror, mirrored.flatten(0, 1))
-            state = torch.cat([rightward(state)[0], backwards], 2)
+            kept = to_device(torch.rand(rows.shape, generator=noise) >= dropout, rows.device)
+            rows = rows * kept / (1 - dropout)
+        state = embedded = functional.embedding(places, rows)
+        for layer in zip(self.rightward, self.leftward):
+            if _only_aligning_on_cpu(state):
+                state = compiled_both_ways(*layer, rows, places, words.lengths)
+                rows, places = state.flatten(0, 1), torch.arange(places.numel()).view_as(places)
+            else:
+                state = both_ways(*layer, state, words.lengths, words.mask)
         return self.narrowing(state) if self.narrowing else torch.cat([state, embedded], 2)
 
     def standalone_scores(
@@ -147,6 +160,10 @@ class Language(nn.Module):
         start = band[:, 0, edge + onward]  # a jump from NULL's position
         p_null = self.settings.standalone.null_probability
         return scores._replace(null_probability=p_null, band=band[:, 1:], start=start)
+
+
+def _only_aligning_on_cpu(values: Tensor) -> bool:
+    return values.device.type == CPU and not torch.is_grad_enabled()
 
 
 def _bag_options(settings: VaeSettings) -> dict[str, Any]:
