@@ -43,7 +43,7 @@ def first_run(folder: Path) -> float:
     return cold.wall - warm.wall
 
 
-def jobs(folder: Path, largest: Path, presets: list[str]) -> Iterator[tuple[str, Cost]]:
+def jobs(folder: Path, largest: Path, presets: list[str]) -> Iterator[tuple[str, Cost | None]]:
     """Every size is aligned with the models of the largest."""
 
     def run(command: str) -> Cost:
@@ -53,7 +53,11 @@ def jobs(folder: Path, largest: Path, presets: list[str]) -> Iterator[tuple[str,
         model = largest / preset
         yield f"`train`, `{preset}`", run(f"train {TEXT} --preset {preset} -m {preset}")
         for job in WITH_ANY_MODEL + WITH_ONE_MODEL * (preset == presets[0]):
-            yield f"`{job}`, `{preset}`", run(f"{job} -m {model} {TEXT * (job != 'info')}")
+            refused = job == "filter" and folder.name == "1"
+            yield (
+                f"`{job}`, `{preset}`",
+                None if refused else run(f"{job} -m {model} {TEXT * (job != 'info')}"),
+            )
         for call in ("vaealign.train", "Aligner.align"):
             cost = measure([sys.executable, "-c", API, call, preset, model], folder)
             yield f"`{call}`, `{preset}`", cost._replace(wall=float((folder / "seconds").read_text()))
@@ -61,6 +65,10 @@ def jobs(folder: Path, largest: Path, presets: list[str]) -> Iterator[tuple[str,
         run(f"align {TEXT} -m {largest / presets[0]} --direction {way} -o {way}")
     for name, command in WITH_LINKS.items():
         yield f"`{name}`", run(command)
+
+
+def written(seconds: float) -> str:
+    return f"{seconds * 1000:.1f} ms" if seconds < 0.1 else f"{seconds:.3g} s"
 
 
 def main() -> None:
@@ -81,10 +89,10 @@ def main() -> None:
         for folder in folders:
             for name, cost in jobs(folder, folders[0], options.presets):
                 table[name].insert(0, cost)
+                print(folder.name, name, cost, file=sys.stderr)
     header("job", *(f"{size:,}" for size in sizes[::-1]), "peak memory")
     for name, costs in table.items():
-        times = (f"{cost.wall * 1000:.1f} ms" if cost.wall < 0.1 else f"{cost.wall:.3g} s" for cost in costs)
-        row(name, *times, f"{costs[-1].megabytes:.0f} MB")
+        row(name, *(written(cost.wall) if cost else "" for cost in costs), f"{costs[-1].megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

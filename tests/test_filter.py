@@ -79,7 +79,7 @@ def test_a_large_text_is_learnt_from_a_sample(monkeypatch):
 
 def test_a_few_pairs_need_a_model(aligner):
     text = [*PAIRS[:29], (PAIRS[40][0], PAIRS[90][1])]
-    with pytest.raises(VaealignError, match="has 30 pairs; learning what is normal takes 100"):
+    with pytest.raises(VaealignError, match=r"too few pairs \(30\); learning what is normal takes 100"):
         vaealign.filter(text)
     found = reasons(text, aligner)
     assert found[-1] and not any(found[:-1])

@@ -53,9 +53,11 @@ def test_a_model_from_the_gpu_is_the_cpus_and_aligns_there(gpu, tmp_path, preset
     assert_same_posteriors(here, there, 0.02)
 
 
-def test_an_encoder_runs_on_the_gpu(gpu, toy):
+def test_an_encoder_runs_on_the_gpu(gpu, toy, monkeypatch):
+    # Some CPUs would use bfloat16, which moves this untrained encoder's posteriors by 0.1.
+    monkeypatch.setattr("vaealign.stages.encoder.pretrained.get_host_cpu_features", dict)
     there, here = (vaealign.train(FEW, "fast", encoder=toy, device=device) for device in ("cuda", "cpu"))
-    assert_same_posteriors(here, there, 0.05)  # the CPU may have half the precision
+    assert_same_posteriors(here, there, 0.01)
 
 
 def test_the_check_at_start_up_notices_wrong_results(gpu, monkeypatch):

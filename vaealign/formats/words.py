@@ -11,7 +11,7 @@ from vaealign.formats.text import split_tokens
 from vaealign.links import Span
 
 _PAIRS_CHECKED = 1000
-_LINES_AT_ONCE = 2048
+_LINES_AT_ONCE, _TOKENS_REMEMBERED = 2048, 100_000
 _APOSTROPHE = re.compile("['\u2019]")
 # Chinese, Japanese, Thai, Lao, Khmer and Burmese. ICU's dictionaries find their words.
 _SPACELESS = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{lb=SA}\u30fc\uff70\uff9e\uff9f]&&\w]"
@@ -68,11 +68,13 @@ def words_of(line: str, cut: bool = True) -> list[str]:
 
 def words_of_each(lines: Iterable[str], cut: bool = True, apostrophes: bool = False) -> Iterator[list[str]]:
     """Yield the words of each line. This reads ahead, so as to cut each distinct token only once."""
-    tokenised = map(split_tokens, lines)
+    tokenised, words = map(split_tokens, lines), dict[str, list[str]]()
     while cut and (block := list(islice(tokenised, _LINES_AT_ONCE))):
-        distinct = list(set(chain.from_iterable(block)))
-        words = dict(zip(distinct, map(split_tokens, cut_tokens(distinct))))
-        for token in filter(_APOSTROPHE.search, distinct if apostrophes else ()):
+        if len(words) > _TOKENS_REMEMBERED:
+            words.clear()
+        new = list(set(chain.from_iterable(block)).difference(words))
+        words.update(zip(new, map(split_tokens, cut_tokens(new))))
+        for token in filter(_APOSTROPHE.search, new if apostrophes else ()):
             _restore_apostrophes(words[token], token)
         yield from (list(chain.from_iterable(map(words.__getitem__, tokens))) for tokens in block)
     yield from tokenised

@@ -62,7 +62,7 @@ def filter(
     if corpus.pairs < (least := _LEAST_WITH_A_MODEL if aligner else _LEAST_PAIRS) and corpus.lines:
         remedy = "" if aligner else f", or {_LEAST_WITH_A_MODEL} and a model named with -m"
         raise VaealignError(
-            f"{corpus.name} has {corpus.pairs} pairs; learning what is normal takes {least}{remedy}"
+            f"{corpus.name}: too few pairs ({corpus.pairs}); learning what is normal takes {least}{remedy}"
         )
     reasons, noise = np.full(corpus.lines, _EMPTY, np.int8), np.ones(corpus.lines, np.float32)
     if corpus.pairs:
