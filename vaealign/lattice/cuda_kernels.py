@@ -15,14 +15,13 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import cuda
-from numpy import float32, uint64
+from numpy import float32
 
 from vaealign.arrays import Array, Floats, Ints
 from vaealign.lattice.transitions import ONE, TINY, ZERO, trace_back
 from vaealign.runtime.jit import cached
 
 _VALUES, _BETA, _SUMS, _FROM_LEFT, _FROM_RIGHT, _SPARE_LEFT, _SPARE_RIGHT, _BAND = range(8)
-_PARTS = 8  # a sum over the block is taken in this many parts
 
 _Pair = tuple[Array, Array, int, int, int, Any, Array, Array]  # what both passes read and write
 
@@ -37,12 +36,6 @@ def work_rows(buckets: int, counting: bool) -> int:
 
 
 @_device
-def _read(work: Array, at: int) -> Any:
-    """Read a working value. An unsigned index spares the test for a negative one, which costs more."""
-    return work[uint64(at)]
-
-
-@_device
 def _join(first: Any, second: Any, best: bool) -> Any:
     if best:
         return first if first.real > second.real else second
@@ -51,18 +44,16 @@ def _join(first: Any, second: Any, best: bool) -> Any:
 
 @_device
 def _total(work: Array, width: int, mine: Any) -> Any:
-    """Return the sum of every thread's value. The number of threads is a multiple of `_PARTS`."""
-    at = _SUMS * width + cuda.threadIdx.x
-    work[uint64(at)] = mine
+    """Return the sum of every thread's value. The number of threads is a power of two."""
+    at, step = _SUMS * width + cuda.threadIdx.x, cuda.blockDim.x // 2
+    work[at] = mine
     cuda.syncthreads()
-    if cuda.threadIdx.x < _PARTS:
-        for part in range(1, cuda.blockDim.x // _PARTS):
-            mine += _read(work, at + part * _PARTS)
-        work[uint64(at)] = mine
-    cuda.syncthreads()
-    result = _read(work, _SUMS * width)
-    for part in range(1, _PARTS):
-        result += _read(work, _SUMS * width + part)
+    while step:
+        if cuda.threadIdx.x < step:
+            work[at] += work[at + step]
+        step //= 2
+        cuda.syncthreads()
+    result = work[_SUMS * width]
     cuda.syncthreads()
     return result
 
@@ -77,12 +68,10 @@ def _running_sums(work: Array, width: int, size: int, edge: int, best: bool) -> 
     cuda.syncthreads()
     while step < size - edge:
         for k in range(cuda.threadIdx.x, size, cuda.blockDim.x):
-            left, right = _read(work, rows + k), _read(work, rows + width + k)
-            if k >= step:
-                left = _join(left, _read(work, rows + k - step), best)
-            if k + step < size:
-                right = _join(right, _read(work, rows + width + k + step), best)
-            work[uint64(spare + k)], work[uint64(spare + width + k)] = left, right
+            left, right = work[rows + k], work[rows + width + k]
+            work[spare + k] = _join(left, work[rows + k - step], best) if k >= step else left
+            further = k + step < size
+            work[spare + width + k] = _join(right, work[rows + width + k + step], best) if further else right
         rows, spare, step = spare, rows, 2 * step
         cuda.syncthreads()
     return rows
@@ -127,8 +116,7 @@ def _sweep(pair: _Pair, scale: Floats, work: Array, width: int, best: bool) -> f
                 if i + edge < size:
                     arrived = _join(arrived, work[far + width + i + edge], best)
                 for k in range(max(i - edge + 1, 0), min(i + edge, size)):
-                    move = _read(work, centre + (i - k) * width + k).real
-                    arrived = _join(arrived, _read(work, values + k) * move, best)
+                    arrived = _join(arrived, work[values + k] * work[centre + (i - k) * width + k].real, best)
             real[j, i] = emitted = arrived * (ONE - null_probability) * emission[j, i]
             alpha[j + 1, i] = after = _join(emitted, before * p_null, best)
             mass += after.real
@@ -165,11 +153,11 @@ def _sweep_back(pair: _Pair, unlinked: Array, scale: Floats, work: Array, width:
             if j:
                 moved = ZERO
                 for i in range(max(k - edge, 0), min(k + edge + 1, size)):
-                    row = far if i == k - edge else far + width if i == k + edge else values
-                    ahead, move = _read(work, row + i), centre + (i - k) * width + k
-                    moved += ahead * _read(work, move).real
+                    ahead = work[(far if i == k - edge else far + width if i == k + edge else values) + i]
+                    move = centre + (i - k) * width + k
+                    moved += ahead * work[move].real
                     if counting:
-                        work[uint64(move + to_flows)] += before * ahead
+                        work[move + to_flows] += before * ahead
             work[_BETA * width + k] = moved + p_null * work[_BETA * width + k]
         stayed = _total(work, width, stayed)
         if cuda.threadIdx.x == 0:
