@@ -37,32 +37,29 @@ def compiled_both_ways(
     spare = -hidden % LANES  # units whose weights are zero, so that each gate is whole vectors
 
     def padded(weights: Tensor) -> Tensor:
-        return functional.pad(weights.unflatten(-1, (_GATES, hidden)), (0, spare)).flatten(-2).contiguous()
+        return (
+            functional.pad(torch.unflatten(weights, -1, (_GATES, hidden)), (0, spare))
+            .flatten(-2)
+            .contiguous()
+        )
 
     states = np.zeros((*places.shape, 2, hidden + spare), np.float32)
     for way, lstm in enumerate((rightward, leftward)):
         by_input, by_state, *biases = lstm.parameters()
         gates = torch.addmm(padded(torch.add(*biases)), rows, padded(by_input.T))
         recurrent = functional.pad(padded(by_state.T), (0, 0, 0, spare)).detach()
-        work = (np.empty((ROWS, size * (hidden + spare)), np.float32) for size in (_GATES, 1, 1))
-        _run(gates.numpy(), recurrent.numpy(), places.numpy(), lengths.numpy(), way, *work, states)
+        _run(gates.numpy(), recurrent.numpy(), places.numpy(), lengths.numpy(), way, states)
     return torch.from_numpy(states)[..., :hidden].flatten(2)
 
 
 @kernel
 def _run(
-    from_inputs: Floats,
-    recurrent: Floats,
-    places: Array,
-    lengths: Ints,
-    way: int,
-    from_states: Floats,
-    state: Floats,
-    cell: Floats,
-    states: Floats,
+    from_inputs: Floats, recurrent: Floats, places: Array, lengths: Ints, way: int, states: Floats
 ) -> None:
     """Fill `states[:, :, way]`, a few sentences at a time. The way is 1 if they are read from their ends."""
     hidden, gates = recurrent.shape
+    from_states = np.empty((ROWS, gates), np.float32)
+    state, cell = np.empty((ROWS, hidden), np.float32), np.empty((ROWS, hidden), np.float32)
     for first in range(0, len(places), ROWS):
         sentences = min(ROWS, len(places) - first)
         state.fill(0)
