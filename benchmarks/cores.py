@@ -50,7 +50,7 @@ def main() -> None:
     arguments.set_defaults(pairs=1_000_000)
     arguments.add_argument("--jobs", nargs="+", default=["align", "lexicon", "filter"], help="after `train`")
     options = arguments.parse_args()
-    header("job", "serial or under the GIL", "on two threads", *(f"speed-up on {n} cores" for n in CORES))
+    header("job", "serial or under the lock", "training the VAE", *(f"speed-up on {n} cores" for n in CORES))
     with TemporaryDirectory() as scratch:
         unpack(options.data, "en-fr", 0, folder := Path(scratch))
         train_and_align("fast", folder)  # so that the kernels are compiled
