@@ -50,14 +50,23 @@ def inner_tag_accuracy(sources, found, wanted) -> float:
     return 100 * sum(right) / len(right)
 
 
+def scored(found: list, sources: list, wanted: list, first: int | None) -> str:
+    if isinstance(wanted[0], str):
+        return f"{inner_tag_accuracy(sources[:first], found[:first], wanted[:first]):.1f}"
+    return f"{label_f1(found[:first], wanted[:first]):.1f}"
+
+
 def main() -> None:
     arguments = add_jobs(argparse.ArgumentParser(description=__doc__))
     arguments.add_argument("--encoders", nargs="*", default=[LABSE])
-    options = arguments.parse_args()
-    ways = [[], *(["--encoder", name] for name in options.encoders)]
-    header(
-        "job", *(f"{name}, {what}" for name in ["default", *options.encoders] for what in ("score", "time"))
-    )
+    arguments.add_argument("--simalign", type=int, metavar="N", help="also compare on the first N sentences")
+    options, peers, compared = arguments.parse_args(), {}, []
+    ways, names = [[], *(["--encoder", name] for name in options.encoders)], ["default", *options.encoders]
+    if few := options.simalign:
+        from simalign_peer import ENCODERS, SimAlign
+
+        peers = {f"SimAlign, {name}": SimAlign(name) for name in ENCODERS}
+    header("job", *(f"{name}, {what}" for name in names for what in ("score", "time")))
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for name, language in LABELS + MARKUP:
@@ -70,17 +79,24 @@ def main() -> None:
                 source, reference = (options.jobs / f"markup/{name}.{side}" for side in ("en", language))
                 plain = (TAG.sub("", line) for line in read_lines(reference))
             (folder / "plain").write_text("".join(line + "\n" for line in plain), "utf-8")
-            cells = []
+            read = sentences if is_labels else lambda path: list(read_lines(path))
+            cells, results, job = [], [], (read(source), read(reference))
             for way in ways:
-                cost = measure(
-                    [*VAEALIGN, "project", "-q", "-s", source, "-t", "plain", "-o", "out", *way], folder
-                )
-                if is_labels:
-                    score = label_f1(sentences(folder / "out"), sentences(reference))
-                else:
-                    score = inner_tag_accuracy(*map(read_lines, (source, folder / "out", reference)))
-                cells += [f"{score:.1f}", f"{cost.wall:.1f} s"]
+                command = [*VAEALIGN, "project", "-q", "-s", source, "-t", "plain", "-o", "out", *way]
+                cost = measure(command, folder)
+                results.append(read(folder / "out"))
+                cells += [scored(results[-1], *job, None), f"{cost.wall:.1f} s"]
             row(f"{name} {language}", *cells)
+            for peer in peers.values():
+                kind = "conll" if is_labels else "markup"
+                plain = read(folder / "plain")[:few]
+                plain = [[token for token, _ in each] for each in plain] if is_labels else plain
+                results.append(peer.project(job[0][:few], plain, kind))
+            compared.append([f"{name} {language}", *(scored(found, *job, few) for found in results)])
+    if peers:
+        header(f"first {few} sentences", *names, *peers)
+        for cells in compared:
+            row(*cells)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from typing import NamedTuple
 NINE_SETS = ["en-fr", "en-cs", "en-es", "en-hu", "en-it", "en-ja", "en-ro", "en-ru", "en-zh"]
 UNSEEN_SETS = ["en-es", "en-hu", "en-it", "en-ru", "en-zh"]  # the link scorer learnt from the others' gold
 LABSE = "sentence-transformers/LaBSE"
+MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 VAEALIGN = [sys.executable, "-m", "vaealign"]
 
 

@@ -25,8 +25,10 @@ def eflomal(folder: Path) -> tuple[Cost, float]:
     return cost, min(rates)
 
 
-def ours(preset: str, folder: Path) -> tuple[Cost, float]:
-    return train_and_align(preset, folder), error_rate(folder / f"{preset}.align")
+def ours(preset: str, checkout: Path, folder: Path) -> tuple[Cost, float]:
+    return train_and_align(preset, folder, PYTHONPATH=str(checkout.absolute())), error_rate(
+        folder / f"{preset}.align"
+    )
 
 
 def draw(results: dict[str, tuple[Cost, float]], path: Path) -> None:
@@ -49,16 +51,22 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--set", default="en-fr")
     arguments.add_argument("--plot", type=Path, help="an SVG file for error against time")
+    arguments.add_argument(
+        "--earlier", type=Path, help="a checkout of another version, to run beside this one"
+    )
     options = arguments.parse_args()
+    versions = {"": Path(__file__).parents[1]} | ({", earlier": options.earlier} if options.earlier else {})
+    runs = {preset + name: (preset, path) for preset in options.presets for name, path in versions.items()}
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         unpack(options.data, options.set, 0, folder)
-        train_and_align("fast", folder)  # so that the kernels are compiled
+        for checkout in versions.values():
+            ours("fast", checkout, folder)  # so that the kernels are compiled
         unpack(options.data, options.set, options.pairs, folder)
         header("aligner", "wall", "against eflomal", "CPU", "peak memory", "AER")
         results = {}
-        for name in ("eflomal", *options.presets):
-            cost, rate = results[name] = eflomal(folder) if name == "eflomal" else ours(name, folder)
+        for name in ("eflomal", *runs):
+            cost, rate = results[name] = eflomal(folder) if name == "eflomal" else ours(*runs[name], folder)
             times = f"{cost.wall:.1f} s", f"{cost.wall / results['eflomal'][0].wall:.2f}", f"{cost.cpu:.0f} s"
             row(name, *times, f"{cost.megabytes:.0f} MB", f"{rate:.2f}")
     if options.plot:

@@ -7,7 +7,7 @@ import pytest
 
 from vaealign.corpus.batches import Batch, Sentences
 from vaealign.runtime.cores import usable_cores
-from vaealign.runtime.job import Job
+from vaealign.runtime.job import Job, Worker
 
 
 @pytest.mark.parametrize(
@@ -56,3 +56,16 @@ def test_a_function_with_a_state_takes_its_items_one_at_a_time_and_in_order(thre
         return len(seen) - 1
 
     assert list(Job(threads).in_turn(record, range(20))) == seen == list(range(20))
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_worker_keeps_order_and_its_backlog_and_passes_errors_on(threads):
+    worker, done = Worker(Job(threads), 3), []
+    for number in range(20):
+        worker.call(lambda item: time.sleep(0.001) or done.append(item), number)
+        assert len(done) > number - 3
+    worker.wait()
+    assert done == list(range(20))
+    with pytest.raises(ZeroDivisionError):
+        worker.call(divmod, 1, 0)
+        worker.wait()

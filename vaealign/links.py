@@ -15,6 +15,8 @@ INDEX_LIMIT = 1_000_000  # no line has that many words, as it has no more charac
 INDEX_BITS = 20
 INDEX_MASK = (1 << INDEX_BITS) - 1
 
+POSSIBLE, SURE = 1, 2  # a gold's labels of links; a wrong one has 0
+
 _MEMO_SIZE = 1 << 14
 
 
@@ -55,10 +57,6 @@ class AlignedSpans(NamedTuple):
     source: str
     target: str
     links: list[SpanLink]
-
-
-# For a pair with an empty side: numbers that any filter drops.
-NOT_ALIGNED = Aligned([], [], [], [], 100.0, 100.0, (-1000.0, -1000.0))
 
 
 class Memo[Key, Value](dict[Key, Value]):

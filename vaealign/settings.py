@@ -214,6 +214,7 @@ class EncoderSettings:
 
     name: str  # on the Hugging Face hub, or a folder
     checksum: str | None = None  # of its weights; models up to format 4 have none
+    layers: Length | None = None  # that are run; None is the first half
     sharpness: Weight = 4.5  # of the softmax over standardised cosines
     own_share: Fraction = 0.5  # the power to which the model's own ratios are raised
     null: Rate = 0.5  # scales NULL's ratio

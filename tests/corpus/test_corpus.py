@@ -48,6 +48,8 @@ def test_every_line_comes_back_in_its_place(pairs):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(corpus, "WINDOW_PAIRS", 7)
         patch.setattr(corpus, "BLOCK_CHARACTERS", 50)
+        patch.setattr(corpus, "_PAIRS_AT_ONCE", 2)
+        patch.setattr(corpus, "_EARLY_WINDOWS", 1)
         patch.setattr(batches, "BATCH_TOKENS", 8)
         patch.setattr(spool, "_IN_MEMORY", 100)
         text = corpus.Corpus(pairs)

@@ -7,6 +7,7 @@ import vaealign
 from tests.conftest import PAIRS
 from vaealign import Corpus
 from vaealign.corpus.deduplicate import Deduplicated
+from vaealign.runtime.job import Job
 
 
 def pairs_of(batches, text):
@@ -29,14 +30,14 @@ sentences = st.lists(st.sampled_from("abc"), min_size=1, max_size=3).map(tuple)
 
 @given(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=16), st.integers(1, 40))
 def test_exact_repeats_count_once(pairs, times):
-    text = Deduplicated(Corpus(pairs * times))
+    text = Deduplicated(Corpus(pairs * times), Job(2))
     assert sorted(kept(text)) == sorted(set(pairs))
     assert text.cells == sum(len(source) * len(target) for source, target in set(pairs))
 
 
 def test_a_template_leaves_only_its_new_words():
     lines = [(f"show w{n} on page {n}00 now", f"zeige v{n} jetzt auf seite {n}00") for n in range(1000)]
-    text = Deduplicated(Corpus(lines))
+    text = Deduplicated(Corpus(lines), Job(2))
     terms = pairs_of(text.terms(), text)
     # Places are counted in a hash table, so a rare collision makes a word seem usual.
     assert text.pairs == 16 and len({((f"w{n}",), (f"v{n}",)) for n in range(1000)} & set(terms)) > 975
@@ -57,4 +58,4 @@ def test_those_words_are_learnt():
 
 def test_real_text_keeps_nearly_all_its_pairs(real):
     corpus = Corpus(real("en-cs", 20_000).pairs)
-    assert Deduplicated(corpus).pairs > 0.99 * corpus.pairs
+    assert Deduplicated(corpus, Job(2)).pairs > 0.99 * corpus.pairs

@@ -8,17 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.conftest import PAIRS, TOY_POSITIONS
-from vaealign import Corpus
 from vaealign.corpus.batches import Batch, Sentences
+from vaealign.formats.text import split_tokens
 from vaealign.stages.encoder.model import evidence
 from vaealign.stages.encoder.pretrained import Pretrained
 
 
+def opened(toy):
+    return Pretrained.open(str(toy), False, "cpu").adapted({})
+
+
 def vectors(network, sentences):
-    corpus = Corpus([(sentence, "a") for sentence in sentences], cut=False)
-    lines, batch = corpus.numbered_batch(0)
-    found = network.vectors(batch.source, network.spell(corpus.source.words))
-    return [found[row, : batch.source.lengths[row]].numpy() for row in np.argsort(lines)]
+    spelt = [network.spell(split_tokens(sentence)) for sentence in sentences]
+    return [found[: len(words)].numpy() for found, words in zip(network.vectors(spelt), spelt)]
 
 
 def test_a_word_is_the_sum_of_its_pieces_at_the_middle_layer(toy):
@@ -26,18 +28,18 @@ def test_a_word_is_the_sum_of_its_pieces_at_the_middle_layer(toy):
         kind.from_pretrained(toy) for kind in (transformers.AutoTokenizer, transformers.AutoModel)
     )
     sentences = [PAIRS[0][0], "the zebra sees 12 cars", "a"]
-    for sentence, found in zip(sentences, vectors(Pretrained(str(toy), False, "cpu"), sentences)):
+    for sentence, found in zip(sentences, vectors(opened(toy), sentences)):
         pieces = tokenizer(sentence.split(), is_split_into_words=True, return_tensors="pt")
         with torch.no_grad():
             states = whole(**pieces, output_hidden_states=True).hidden_states[2][0]
         owners = np.array(pieces.word_ids())
         sums = torch.stack([states[owners == word].sum(0) for word in range(len(found))])
-        np.testing.assert_allclose(found, torch.nn.functional.normalize(sums), atol=0.01)  # maybe bfloat16
+        np.testing.assert_allclose(found, torch.nn.functional.normalize(sums), atol=0.01)  # maybe in 8 bits
 
 
 @pytest.mark.parametrize("length", [TOY_POSITIONS + more for more in (-5, -4, -3, 0, 49)])
 def test_windows_reach_every_word_of_a_long_sentence(toy, length):
-    network, words = Pretrained(str(toy), False, "cpu"), ["cat", "dog", "car"]
+    network, words = opened(toy), ["cat", "dog", "car"]
     drawn = np.random.default_rng(0).integers(3, size=length)
     alone, found = vectors(network, [" ".join(words), " ".join(words[word] for word in drawn)])
     assert np.array_equal((found @ alone.T).argmax(1), drawn)
@@ -45,7 +47,7 @@ def test_windows_reach_every_word_of_a_long_sentence(toy, length):
 
 
 def test_any_token_has_a_vector(toy):
-    [found] = vectors(Pretrained(str(toy), False, "cpu"), ["\u3000 \u200b [SEP] 語 \x01 " + "x" * 5000])
+    [found] = vectors(opened(toy), ["\u3000 \u200b [SEP] 語 \x01 " + "x" * 5000])
     np.testing.assert_allclose(np.linalg.norm(found, axis=1), np.ones(6), atol=1e-5)
 
 

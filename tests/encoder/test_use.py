@@ -87,9 +87,7 @@ def test_training_encodes_only_its_sample(toy, monkeypatch):
     encoder.open("cpu")
     monkeypatch.setattr("vaealign.corpus.batches.BATCH_TOKENS", 200)
     monkeypatch.setattr(
-        Pretrained,
-        "vectors",
-        lambda self, *given: seen.append(given[0].lengths.sum()) or vectors(self, *given),
+        Pretrained, "vectors", lambda self, *given: seen.extend(map(len, given[0])) or vectors(self, *given)
     )
     vaealign.train(PAIRS, encoder=encoder, steps=5)
     assert 300 < sum(seen) < 2000 < sum(len(side.split()) for pair in PAIRS for side in pair)

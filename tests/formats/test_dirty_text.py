@@ -13,6 +13,7 @@ from vaealign.formats import cells
 from vaealign.formats.bitext import FastAlignBitext, token_counts
 from vaealign.formats.glossary import Glossary
 from vaealign.formats.gold import read_gold, stream_gold
+from vaealign.formats.text import read_lines
 
 
 @pytest.fixture
@@ -116,3 +117,23 @@ def test_a_missing_naacl_sentence_is_named_if_no_count_would_show_it(file, ids, 
     with pytest.raises(VaealignError, match=f"no row for sentence {lost},"):
         list(stream_gold(path, None, "utf-8", which))
     assert len(read_gold(path)) == len(ids.split())
+
+
+@given(
+    st.lists(st.sampled_from([b"a", b"b c", b"\xc3\xa9", b"\xff", b"\n", b"\n", b"\r\n"])), st.integers(0, 12)
+)
+def test_lines_are_the_same_wherever_a_block_ends(tmp_path_factory, parts, size):
+    (path := tmp_path_factory.getbasetemp() / "lines").write_bytes(content := b"one\ntwo\n" + b"".join(parts))
+    problems, copied = [], []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("vaealign.formats.text._BLOCK_CHARACTERS", size)
+        patch.setattr("vaealign.formats.text.MAX_LINE_CHARACTERS", 12)
+        found = list(read_lines(path, bad_line=problems.append, copy=copied.append))
+    whole = content.decode(errors="vaealign.mark")
+    lines = whole.removesuffix("\n").split("\n")
+    bad = [number for number, line in enumerate(lines, 1) if len(line) <= 12 and "\udc80" in line]
+    assert found == [
+        x[:13] if len(x) > 12 else "" if n in bad else x.rstrip("\r") for n, x in enumerate(lines, 1)
+    ]
+    assert [int(problem.split("line ")[1].split(":")[0]) for problem in problems] == bad
+    assert "".join(copied) == whole

@@ -1,17 +1,25 @@
 import io
 import json
-import math
+from itertools import batched, product
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from vaealign import Aligned, UsageError, VaealignError
-from vaealign.formats.alignments import read_links, write_pairs
+from vaealign.corpus.written import Locator
+from vaealign.formats.alignments import read_links
+from vaealign.formats.blocks import UNIT, AlignedBlock, packed
 from vaealign.formats.glossary import Glossary
 from vaealign.formats.gold import read_gold
+from vaealign.formats.json_blocks import format_jsonl, format_spans
+from vaealign.formats.jsonl import json_line
 from vaealign.formats.pieces import glue_pieces, join_pieces
+from vaealign.formats.results import write_blocks
 from vaealign.formats.text import split_tokens
+from vaealign.formats.tokens import join_tokens
+from vaealign.formats.words import locate, words_of
 from vaealign.links import Gold
 
 letters = st.characters(codec="utf-8", exclude_characters=" \t\n\r\ufeff")
@@ -24,12 +32,30 @@ def pairs(draw):
     source, target = draw(sentences), draw(sentences)
     cells = [(i, j) for i in range(len(source)) for j in range(len(target))]
     links = sorted(draw(st.sets(st.sampled_from(cells)))) if cells else []
-    confidences = [draw(st.floats(0, 1)) for _ in links]
-    return Aligned(source, target, links, confidences, draw(st.floats(-9, 9)), 1.5, (-3.0, -900.0))
+    confidences = [draw(st.integers(0, UNIT)) / UNIT for _ in links]
+    return Aligned(
+        source,
+        target,
+        links,
+        confidences,
+        draw(st.integers(-200 * UNIT, 200 * UNIT)) / UNIT,
+        1.5,
+        (-3.0, -900.0),
+    )
+
+
+def as_block(pairs):
+    cells = np.array([(at, *link) for at, pair in enumerate(pairs) for link in pair.links], int).reshape(
+        -1, 3
+    )
+    confidences = np.array([value for pair in pairs for value in pair.confidences])
+    scores = np.array([(*pair[4:6], *pair.log_probabilities) for pair in pairs])
+    lines = [tuple(map(join_tokens, pair[:2])) for pair in pairs]
+    return AlignedBlock.of(packed(cells.T, confidences, scores), lines)
 
 
 def written(pairs, kind, direction="forward"):
-    write_pairs(pairs, stream := io.StringIO(), kind, direction)
+    write_blocks(map(as_block, batched(pairs, 3)), stream := io.StringIO(), kind, direction)
     return stream.getvalue()
 
 
@@ -60,6 +86,34 @@ def test_json_lines_keep_everything_on_one_line_each(results):
         assert json.loads(line) | {"log_probabilities": pair.log_probabilities} == expected
 
 
+@given(st.lists(pairs(), min_size=1, max_size=4))
+def test_a_block_gives_back_its_pairs(results):
+    assert list(as_block(results).details()) == results
+
+
+spaced = st.lists(st.sampled_from([" ", "  ", "\t", "l'eau", "(ok),", "😀", "é", '"', "\\", "東京に"])).map(
+    "".join
+)
+
+
+@given(st.lists(st.tuples(spaced, spaced), min_size=1, max_size=4))
+def test_spans_and_tokens_are_written_as_a_json_library_would(lines):
+    words = [[words_of(side) for side in pair] for pair in lines]
+    links = [list(product(*(range(len(side)) for side in pair))) for pair in words]
+    results = [Aligned([], [], own, [0.25] * len(own), 0, -1, (0, 0)) for own in links]
+    block = as_block(results)._replace(**dict(zip(("sources", "targets"), zip(*lines))))
+    located = Locator(cut=True)(block)
+    found = zip(
+        format_jsonl(block).splitlines(), format_spans(located).splitlines(), located.spans(), strict=True
+    )
+    for (tokens, spans, listed), pair, own in zip(found, lines, words, strict=True):
+        assert list(json.loads(tokens).values())[:2] == list(map(split_tokens, pair))
+        ranges = list(product(*map(locate, own, pair)))
+        expected = [{"source": one, "target": other, "confidence": 0.25} for one, other in ranges]
+        assert spans + "\n" == json_line({"source": pair[0], "target": pair[1], "links": expected})
+        assert [link[:2] for link in listed.links] == ranges
+
+
 @given(pairs())
 def test_a3_keeps_the_tokens_and_gives_every_word_a_place(pair):
     _, generated, given, end = written([pair], "giza").split("\n")
@@ -76,18 +130,16 @@ def test_a3_keeps_the_tokens_and_gives_every_word_a_place(pair):
 
 
 def test_the_exact_text_of_each_format():
-    pair = Aligned(
-        ["the", "cat"], ["le", "petit", "chat"], [(0, 0), (1, 2)], [1.0, 0.75], -1, -2, (math.log(0.25), 0)
-    )
+    pair = Aligned(["the", "cat"], ["le", "petit", "chat"], [(0, 0), (1, 2)], [1.0, 0.75], -1, -2, (-1, 0))
     assert written([pair], "giza") == (
-        "# Sentence pair (1) source length 2 target length 3 alignment score : 0.25\n"
+        "# Sentence pair (1) source length 2 target length 3 alignment score : 0.367879\n"
         "le petit chat \nNULL ({ 2 }) the ({ 1 }) cat ({ 3 }) \n"
     )
     assert written([pair], "giza", "reverse").split("\n")[1:3] == [
         "the cat ",
         "NULL ({ }) le ({ 1 }) petit ({ }) chat ({ 2 }) ",
     ]
-    rows = written([pair, pair._replace(links=[])], "naacl")
+    rows = written([pair, pair._replace(links=[], confidences=[])], "naacl")
     assert rows == "0001 1 1 S 1.0000\n0001 2 3 S 0.7500\n0002 0 0 S\n"
 
 

@@ -9,8 +9,13 @@ import torch
 import vaealign
 from tests.conftest import PAIRS
 from tests.gpu.conftest import REAL
+from vaealign.arrays import on_host
 from vaealign.errors import VaealignError
 from vaealign.lattice import devices
+from vaealign.links import SURE
+from vaealign.runtime.job import Job
+from vaealign.stages.encoder.adapting import LabelledPair, train_adapters
+from vaealign.stages.encoder.model import Encoder
 
 SHORT = [pair for pair in PAIRS if max(len(side.split()) for side in pair) <= 5]
 FEW = PAIRS if REAL else SHORT[:2]
@@ -54,10 +59,22 @@ def test_a_model_from_the_gpu_is_the_cpus_and_aligns_there(gpu, tmp_path, preset
 
 
 def test_an_encoder_runs_on_the_gpu(gpu, toy, monkeypatch):
-    # Some CPUs would use bfloat16, which moves this untrained encoder's posteriors by 0.1.
-    monkeypatch.setattr("vaealign.stages.encoder.pretrained.get_host_cpu_features", dict)
+    # The CPU would use 8 bits, which moves this untrained encoder's posteriors by 0.1.
+    monkeypatch.setattr("vaealign.stages.encoder.linear.has_integers", lambda device: False)
     there, here = (vaealign.train(FEW, "fast", encoder=toy, device=device) for device in ("cuda", "cpu"))
     assert_same_posteriors(here, there, 0.01)
+
+
+def test_adapters_are_trained_on_the_gpu(gpu, toy, monkeypatch):
+    monkeypatch.setattr("vaealign.stages.encoder.linear.has_integers", lambda device: False)
+    changes = []
+    for network in (Encoder.named(toy, device).open(device) for device in (gpu, "cpu")):
+        sides = [network.spell(side.split()) for side in SHORT[0]]
+        pair = LabelledPair(*sides, SURE * np.eye(*map(len, sides), dtype=np.int8))
+        [found] = train_adapters(network, [[pair]], 2, 1000, 0, Job())
+        changes.append(on_host(network.adapted(found).cosines(*zip(sides)) - network.cosines(*zip(sides))))
+    assert abs(changes[1]).max() > 0.002
+    np.testing.assert_allclose(*changes, atol=0.1 * abs(changes[1]).max())
 
 
 def test_the_check_at_start_up_notices_wrong_results(gpu, monkeypatch):

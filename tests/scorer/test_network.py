@@ -13,6 +13,7 @@ from vaealign.decoding.scorer.inputs import Inputs, nearby_cells
 from vaealign.decoding.scorer.network import Network, log_odds
 from vaealign.decoding.scorer.profiles import neighbours_in
 from vaealign.decoding.scorer.scorer import LinkScorer, keys_of
+from vaealign.runtime.job import Job
 
 # Lengths on both sides of a vector's, and a long pair before short ones, which must not see what it left.
 LONG = [tuple(" ".join(" ".join(side).split()[:n]) for side in zip(*PAIRS)) for n in (33, 17, 16, 15, 13)]
@@ -106,7 +107,7 @@ def test_an_unknown_word_has_no_embedding(taught):
 
 def test_neighbours_show_which_way_a_word_leans():
     text = vaealign.Corpus([(f"the w{n} , v{n} of", "x") for n in range(50)])
-    table = neighbours_in(text, text.sides)[0]
+    table = neighbours_in(text, text.sides, Job())[0]
     article, postposition = table[text.source.find(["the", "of"])]
     assert article[0] > 0 > article[1] and article[2] > 0 > article[3]
     np.testing.assert_allclose(np.sign(postposition), -np.sign(article))

@@ -5,19 +5,21 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vaealign.cli import options, torchrun
 from vaealign.cli.inputs import ModelOptions, TextOptions
 from vaealign.cli.progress import ProgressDisplay
 from vaealign.cli.refusals import refuse, refuse_overwriting
 from vaealign.errors import UsageError
-from vaealign.formats.alignments import write_pairs
 from vaealign.formats.output import open_output, writing
-from vaealign.formats.pharaoh import format_links
-from vaealign.links import Aligned
+from vaealign.formats.pharaoh import format_block
 from vaealign.settings import DEFAULT_HEURISTIC, FORMATS, MOSES_TABLES, UNDIRECTED, Decoding, Reading
+
+if TYPE_CHECKING:
+    from vaealign.formats.blocks import AlignedBlock
 
 log = logging.getLogger(__name__)
 
@@ -74,25 +76,27 @@ def align(
             raise UsageError("--moses cannot go with -o, --format, --direction or --line-buffered")
         if decoding.decoder not in UNDIRECTED:
             decoding = replace(decoding, heuristic=decoding.heuristic or DEFAULT_HEURISTIC)
+    from vaealign.formats.results import write_blocks
+
     with torchrun.joined() as processes, ProgressDisplay() as progress:
         text.use_stdin(line_buffered)
         aligner = model.load(progress, decoding, processes)
         if processes.size > 1:
             refuse("cannot apply under torchrun", line_buffered=line_buffered)
             torchrun.check_files(processes, *text.paths(aligner))
-        bare = kind == "pharaoh" and moses is None
+        bare, spans = kind == "pharaoh" and moses is None, kind == "spans"
 
         def results() -> Iterator[Any]:
             wanted = replace(reading, keep_text=not bare)
             for corpus in aligner.parts(text.files or text.read(aligner, wanted, swap), wanted):
-                method = aligner.lines if bare else aligner.spans if kind == "spans" else aligner.details
+                method = aligner.lines if bare else partial(aligner.blocks, spans=spans)
                 yield from method(corpus, decoding, swap=swap)
 
         if not processes.is_main:
             list(results())  # they all go to the main process
         elif line_buffered and text.files:
-            pairs = aligner.answer(text.files, decoding, swap=swap, spans=kind == "spans", **vars(reading))
-            write_pairs(pairs, sys.stdout, kind, decoding.direction, flush=True)
+            blocks = aligner.answer_blocks(text.files, decoding, swap, spans, reading)
+            write_blocks(blocks, sys.stdout, kind, decoding.direction, flush=True)
         elif moses is not None:
             names = f"aligned.{decoding.heuristic or decoding.decoder}", "lex.f2e", "lex.e2f"
             paths = [Path(moses, name) for name in names]
@@ -105,12 +109,13 @@ def align(
                 if bare:
                     stream.writelines(results())
                 else:
-                    write_pairs(results(), stream, kind, decoding.direction)
+                    write_blocks(results(), stream, kind, decoding.direction)
 
 
-def _write_moses(paths: list[Path], pairs: Iterable[Aligned]) -> None:
+def _write_moses(paths: list[Path], blocks: Iterable[AlignedBlock]) -> None:
     """Write the links and both lexical tables, and replace no file until all three are written."""
-    from vaealign.corpus.linked import Linked
+    from vaealign.corpus.linked import AlignedText
+    from vaealign.formats.blocks import split_into_tokens
     from vaealign.tasks.lexicon import Lexicon
 
     with writing(paths[0].parent):
@@ -118,12 +123,12 @@ def _write_moses(paths: list[Path], pairs: Iterable[Aligned]) -> None:
     with ExitStack() as stack:
         links, *tables = [stack.enter_context(open_output(path, in_folder=True)) for path in paths]
 
-        def written(pair: Aligned) -> Linked:
-            links.write(format_links(pair.links) + "\n")
-            return pair[:3]
+        def written(block: AlignedBlock) -> AlignedBlock:
+            links.write(format_block(block.link_block()))
+            return block
 
         with writing(paths[0].parent):
-            lexicon = Lexicon(map(written, pairs))
+            lexicon = Lexicon(AlignedText(map(written, blocks), split_into_tokens))
             links.flush()
             for table, name in zip(tables, MOSES_TABLES):
                 table.writelines(lexicon.moses_table(name))

@@ -60,6 +60,7 @@ def lexicon(
     if kind != "tsv":
         given = {name: limit is not None for name, limit in limits.items()}
         refuse("cannot apply, as Moses needs its whole table", **given, phrases=phrases)
+    from vaealign.corpus.linked import AlignedText
     from vaealign.tasks.lexicon import Lexicon
 
     with ProgressDisplay() as progress:
@@ -83,7 +84,8 @@ def lexicon(
                 ):
                     # The scorer links "the" to nouns, which is no translation.
                     decoding = Decoding("posterior")
-                pairs: Iterable[Any] = aligner.details(corpus, decoding, swap=swap, words=words)
+                blocks = aligner.blocks(corpus, decoding, swap=swap, words=words)
+                pairs: Iterable[Any] = AlignedText(blocks, aligner.splitter(words))
             else:
                 pairs = linked_text(files, links)
             if phrases:

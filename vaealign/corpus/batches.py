@@ -10,7 +10,7 @@ import numpy as np
 from vaealign.arrays import Array, Ints
 from vaealign.runtime.jit import kernel
 
-# A batch's matrices should fit in a core's cache.
+# Small enough that a short text has batches for every thread, and for a sample of all lengths.
 BATCH_CELLS = 1 << 17
 BATCH_TOKENS = 1 << 12
 
@@ -96,13 +96,14 @@ def _copy_rows(flat: Ints, starts: Array, lengths: Ints, padded: Ints) -> None:
             padded[row, at] = flat[np.uint64(starts[row] + at)]
 
 
-def group_by_length(source_lengths: Ints, target_lengths: Ints) -> Iterator[Array]:
-    """Return the rows of each batch."""
+def group_by_length(source_lengths: Ints, target_lengths: Ints, scale: int = 1) -> Iterator[Array]:
+    """Return the rows of each batch, which may be `scale` times the usual size."""
+    most_tokens, most_cells = scale * BATCH_TOKENS, scale * BATCH_CELLS
     longest = np.maximum(source_lengths, target_lengths)
     rows = np.argsort(longest, kind="stable")
     while len(rows):
-        width = longest[rows[:BATCH_TOKENS]].astype(np.int64)
+        width = longest[rows[:most_tokens]].astype(np.int64)
         tokens = np.arange(1, len(width) + 1) * width
-        size = max(1, int(np.count_nonzero((tokens <= BATCH_TOKENS) & (tokens * width <= BATCH_CELLS))))
+        size = max(1, int(np.count_nonzero((tokens <= most_tokens) & (tokens * width <= most_cells))))
         yield rows[:size]
         rows = rows[size:]

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import batched, chain
+from itertools import batched, chain, compress, count, islice, repeat
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from vaealign.arrays import Array
+from vaealign.arrays import Array, Ints
 from vaealign.corpus.batches import Batch, Ragged, Sentences, group_by_length
 from vaealign.corpus.numbered import NumberedText
 from vaealign.corpus.numbering import Numbered, Numberer
@@ -30,18 +30,19 @@ from vaealign.settings import Reading, Subwords, check_choice
 WINDOW_PAIRS = 8192
 PART_LINES = 8 * WINDOW_PAIRS
 BLOCK_CHARACTERS = 1 << 21
+# Each batch holds the GIL for about a millisecond, so a long text goes on in larger ones.
+_EARLY_WINDOWS, _LATER_SCALE = 16, 4
+_PAIRS_AT_ONCE = 64  # few enough to hold even if each is as long as it may be
 _KEPT_PAIRS, _APART = 256, b"\xff"  # no UTF-8 has that byte
 
 
 class _Block(NamedTuple):
-    lines: Array
-    sources: Sequence[str]
-    targets: Sequence[str]
+    lines: list[int]
+    sources: list[str]
+    targets: list[str]
 
-    @classmethod
-    def of(cls, pairs: list[tuple[int, str, str]]) -> _Block:
-        lines, sources, targets = zip(*pairs)
-        return cls(np.array(lines, np.int64), sources, targets)
+
+_NumberedBlock = tuple[Array, tuple[Numbered, Ints], tuple[Numbered, Ints]]  # the lines, and each side
 
 
 class Corpus(NumberedText):
@@ -81,50 +82,51 @@ class Corpus(NumberedText):
             pairs = _kept(pairs, self._text)
         if self.subwords:
             pairs = ((glue_pieces(one), glue_pieces(other)) for one, other in pairs)
-        # Three threads can work at once: this one reads, and each side is numbered by its own.
-        half_done = job.in_turn(lambda block: (block, source.add(block.sources)), self._blocks(pairs))
-        numbered = job.in_turn(lambda done: (done[0].lines, done[1], target.add(done[0].targets)), half_done)
-        window: list[tuple[Array, Numbered, Numbered]] = []
-        for lines, (one, source_tokens), (other, target_tokens) in numbered:
-            window.append((lines, one, other))
-            # The fingerprint is of tokens, so that no new version of Unicode or of ICU can change it.
-            codes = (one.codes, other.codes) if self.reading.cut else (one.ids, other.ids)
-            columns = lines, codes[0], source_tokens, codes[1], target_tokens
-            for digest, column in zip(self._digests, columns):
-                digest.update(column.data)
-            if sum(len(block[0]) for block in window) == WINDOW_PAIRS:
-                self._add_window(window)
-                window = []
-            job.progress("reading", int(lines[-1]) + 1, None)
-        if window:
-            self._add_window(window)
+        # Four threads can work at once: this one reads, one numbers each side, and one stores the batches.
+        half_done = job.in_turn(
+            lambda block: (np.array(block.lines, np.int64), source.add(block.sources), block.targets),
+            self._blocks(pairs),
+        )
+        numbered = job.in_turn(lambda done: (*done[:2], target.add(done[2])), half_done)
+        for lines in job.in_turn(self._add_window, _windows(numbered)):
+            job.progress("reading", lines, None)
         return source.finish(), target.finish()
 
     def _blocks(self, pairs: Iterator[tuple[str, str]]) -> Iterator[_Block]:
         """Yield numbered pairs, as many as are worth tokenising at once. None spans two windows."""
-        block: list[tuple[int, str, str]] = []
-        line, kept, characters = -1, 0, 0
-        for line, (source, target) in enumerate(pairs):
-            if source.strip(SPACES) and target.strip(SPACES):
-                block.append((line, source, target))
-                kept += 1
-                characters += len(source) + len(target)
-                if kept % WINDOW_PAIRS == 0 or characters > BLOCK_CHARACTERS:
-                    yield _Block.of(block)
-                    block, characters = [], 0
-        self.lines = line + 1
-        if block:
-            yield _Block.of(block)
+        (lines, sources, targets), room, characters = _Block([], [], []), WINDOW_PAIRS, 0
+        while some := list(islice(pairs, min(room, _PAIRS_AT_ONCE))):
+            sides = list(zip(*some))
+            kept = list(map(all, zip(*(map(str.strip, side, repeat(SPACES)) for side in sides))))
+            lines += compress(count(self.lines), kept)
+            sources += compress(sides[0], kept)
+            targets += compress(sides[1], kept)
+            self.lines, room = self.lines + len(some), room - sum(kept)
+            characters += sum(map(len, sides[0] + sides[1]))
+            if lines and (not room or characters > BLOCK_CHARACTERS):
+                yield _Block(lines, sources, targets)
+                (lines, sources, targets), room, characters = _Block([], [], []), room or WINDOW_PAIRS, 0
+        if lines:
+            yield _Block(lines, sources, targets)
 
-    def _add_window(self, blocks: list[tuple[Array, Numbered, Numbered]]) -> None:
-        numbers, *parts = zip(*blocks)
-        lines, sides = np.concatenate(numbers), [Numbered(*map(np.concatenate, zip(*part))) for part in parts]
+    def _add_window(self, blocks: list[_NumberedBlock]) -> int:
+        """Store a window's pairs, and return the number of lines up to its end."""
+        for numbers, (one, source_tokens), (other, target_tokens) in blocks:
+            # The fingerprint is of tokens, so that no new version of Unicode or of ICU can change it.
+            codes = (one.codes, other.codes) if self.reading.cut else (one.ids, other.ids)
+            columns = numbers, codes[0], source_tokens, codes[1], target_tokens
+            for digest, column in zip(self._digests, columns):
+                digest.update(column.data)
+        lines = np.concatenate([block[0] for block in blocks])
+        parts = ([block[side][0] for block in blocks] for side in (1, 2))
+        sides = [Numbered(*map(np.concatenate, zip(*part))) for part in parts]
         source, target = (Ragged(side.ids, side.lengths) for side in sides)
         # A range is two 16-bit numbers, which travel as one id.
         ranges = [Ragged(side.ranges.view(np.int32)[:, 0], side.lengths) for side in sides]
         self.cells += int(source.lengths.astype(np.int64) @ target.lengths)
         self.lengths.add(lines, source.lengths, target.lengths)
-        groups = list(group_by_length(source.lengths, target.lengths))
+        scale = 1 if len(self.windows) < _EARLY_WINDOWS else _LATER_SCALE
+        groups = list(group_by_length(source.lengths, target.lengths, scale))
         self.windows.append(range(len(self._batches), len(self._batches) + len(groups)))
         for rows in groups:
             self._batches.append(lines[rows], *source.take(rows), *target.take(rows))
@@ -132,6 +134,7 @@ class Corpus(NumberedText):
             self._maps.append(*(each.take(rows).ids for each in ranges), *sizes)
             self.batch_sizes.append(len(rows))
             self.batch_widths.append(int(max(source.lengths[rows[-1]], target.lengths[rows[-1]])))
+        return int(lines[-1]) + 1
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """Yield every line's source and target, as written."""
@@ -180,6 +183,17 @@ def in_parts(text: Pairs | Corpus, reading: Reading, job: Job) -> Iterator[Corpu
     else:
         for excerpt in excerpts(text, PART_LINES, reading):
             yield Corpus(excerpt, reading, threads=job.threads)
+
+
+def _windows(blocks: Iterator[_NumberedBlock]) -> Iterator[list[_NumberedBlock]]:
+    window: list[_NumberedBlock] = []
+    for block in blocks:
+        window.append(block)
+        if sum(len(lines) for lines, _, _ in window) == WINDOW_PAIRS:
+            yield window
+            window = []
+    if window:
+        yield window
 
 
 def _kept(pairs: Iterator[tuple[str, str]], spool: Spool) -> Iterator[tuple[str, str]]:

@@ -6,6 +6,8 @@ Its other words may be new, so they are kept as terms, to be learnt as a glossar
 """
 
 from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from vaealign.corpus.numbered import NumberedText
 from vaealign.corpus.spool import Spool
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.runtime.jit import inlined, kernel
+from vaealign.runtime.job import Job
 
 _Both = tuple[Array, Array]
 _OFTEN = 16  # uses of a word at one place, within a window of the corpus
@@ -25,31 +28,27 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 class Deduplicated(NumberedText):
     """A view of a corpus. Words keep their ids, and are counted only where they are kept."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, job: Job) -> None:
         self._corpus, self._terms = corpus, Spool()
         self._kept: list[tuple[int, Array | None]] = []  # a batch of the corpus, and a mask if it loses rows
         self.lines, self.batch_sizes, self.cells = corpus.lines, [], 0
         self.source, self.target = (Vocabulary(side.words, side.counts.copy()) for side in corpus.sides)
-        self._same_in_target = corpus.target.find(corpus.source.words)
-        first_uses = _first_uses(corpus)
-        for window in corpus.windows:
+        same_in_target, first_uses = corpus.target.find(corpus.source.words), _first_uses(corpus, job)
+
+        def sift(window: range) -> list[_Sifted]:
             tokens = sum(corpus.batch_sizes[index] * corpus.batch_widths[index] for index in window)
             uses = np.zeros(1 << (4 * tokens).bit_length(), np.uint8)
-            for index in window:
-                self._add(index, first_uses[index], uses)
+            return [_sifted(corpus.batch(index), first_uses[index], same_in_target, uses) for index in window]
 
-    def _add(self, index: int, first_use: Array, uses: Array) -> None:
-        batch, kept = self._corpus.batch(index), first_use.copy()
-        novel = np.zeros(batch.source.ids.shape, np.bool_), np.zeros(batch.target.ids.shape, np.bool_)
-        counts = self.source.counts, self.target.counts
-        _find_templates(batch, self._same_in_target, uses, kept, novel, counts)
-        if len(rows := np.flatnonzero(novel[0].any(1))):
-            terms = (Ragged(side.ids[mask], mask.sum(1, np.int32)) for side, mask in zip(batch, novel))
-            self._terms.append(*(array for side in terms for array in side.take(rows)))
-        if size := int(np.count_nonzero(kept)):
-            self._kept.append((index, None if size == len(kept) else kept))
-            self.batch_sizes.append(size)
-            self.cells += int(batch.source.lengths[kept].astype(np.int64) @ batch.target.lengths[kept])
+        for index, found in enumerate(chain.from_iterable(job.map(sift, corpus.windows))):
+            for words, ids in zip(self.sides, found.dropped):
+                np.subtract.at(words.counts, ids, 1)
+            if found.terms:
+                self._terms.append(*found.terms)
+            if size := int(np.count_nonzero(found.kept)):
+                self._kept.append((index, None if size == len(found.kept) else found.kept))
+                self.batch_sizes.append(size)
+                self.cells += found.cells
 
     def numbered_batch(self, index: int) -> tuple[Array, Batch]:
         stored, kept = self._kept[index]
@@ -63,11 +62,33 @@ class Deduplicated(NumberedText):
             yield Batch(Sentences(*arrays[:2]), Sentences(*arrays[2:]))
 
 
-def _first_uses(corpus: Corpus) -> list[Array]:
+class _Sifted(NamedTuple):
+    """What becomes of a batch."""
+
+    kept: Array  # a mask of its pairs
+    cells: int  # of those
+    terms: list[Array]  # the arrays of a batch of them, if there are any
+    dropped: list[Ints]  # each side's words that are in neither
+
+
+def _sifted(batch: Batch, kept: Array, same_in_target: Ints, uses: Array) -> _Sifted:
+    novel = np.zeros(batch.source.ids.shape, np.bool_), np.zeros(batch.target.ids.shape, np.bool_)
+    _find_templates(batch, same_in_target, uses, kept, novel)
+    terms: list[Array] = []
+    if len(rows := np.flatnonzero(novel[0].any(1))):
+        for side, mask in zip(batch, novel):
+            terms += Ragged(side.ids[mask], mask.sum(1, np.int32)).take(rows)
+    gone = np.flatnonzero(~kept)
+    sides = (Sentences(side.ids[gone], side.lengths[gone]) for side in batch)
+    dropped = [side.ids[side.mask & ~mask[gone]] for side, mask in zip(sides, novel)]
+    cells = int(batch.source.lengths[kept].astype(np.int64) @ batch.target.lengths[kept])
+    return _Sifted(kept, cells, terms, dropped)
+
+
+def _first_uses(corpus: Corpus, job: Job) -> list[Array]:
     """Mark, in each batch, the pairs that repeat no earlier one."""
     codes, ends = np.empty(corpus.pairs, np.uint64), np.cumsum(corpus.batch_sizes)[:-1]
-    for index, part in enumerate(np.split(codes, ends)):
-        _hash_pairs(corpus.batch(index), part)
+    list(job.map(lambda part: _hash_pairs(corpus.batch(part[0]), part[1]), enumerate(np.split(codes, ends))))
     first = np.zeros(len(codes), np.bool_)
     first[np.unique(codes, return_index=True)[1]] = True
     return np.split(first, ends)
@@ -95,14 +116,12 @@ def _hash_pairs(batch: Batch, codes: Array) -> None:
 
 
 @kernel
-def _find_templates(
-    batch: Batch, same_in_target: Ints, uses: Array, kept: Array, marks: _Both, counts: _Both
-) -> None:
-    """Take the lines of templates out of `kept`, mark their new words, and uncount all that is left out.
+def _find_templates(batch: Batch, same_in_target: Ints, uses: Array, kept: Array, marks: _Both) -> None:
+    """Take the lines of templates out of `kept`, and mark their new words.
 
     `uses` is a hash table of how often each word has stood at each place.
     """
-    (source, target), (source_novel, target_novel), (source_counts, target_counts) = batch, marks, counts
+    (source, target), (source_novel, target_novel) = batch, marks
     for pair in range(len(kept)):
         rows, columns, shape = source.lengths[pair], target.lengths[pair], _shape(batch, pair)
         one, other = source_novel[pair, :rows], target_novel[pair, :columns]
@@ -119,11 +138,6 @@ def _find_templates(
                         break
         if kept[pair] or not (one.any() and other.any()):
             one[:] = other[:] = False
-        if not kept[pair]:
-            for i in range(rows):
-                source_counts[source.ids[pair, i]] -= not one[i]
-            for j in range(columns):
-                target_counts[target.ids[pair, j]] -= not other[j]
 
 
 @inlined

@@ -8,7 +8,9 @@ import numpy as np
 
 from vaealign.arrays import Array, Ints
 from vaealign.corpus.vocabulary import Vocabulary
+from vaealign.corpus.written import WordNumbers
 from vaealign.errors import UsageError
+from vaealign.formats.blocks import AlignedBlock, Splitter
 from vaealign.links import Link
 
 Linked = tuple[list[str], list[str], Collection[Link]]
@@ -26,6 +28,13 @@ class Block(NamedTuple):
     starts: Array  # (pairs + 1, 3): in each of those
 
 
+class AlignedText(NamedTuple):
+    """An aligner's results, which are quicker to number than pairs."""
+
+    blocks: Iterable[AlignedBlock]
+    split: Splitter
+
+
 class WordIds(dict[str, int]):
     """Numbers words as they are first asked for, and counts them."""
 
@@ -37,7 +46,9 @@ class WordIds(dict[str, int]):
         return number
 
     def add(self, sentences: Iterable[list[str]]) -> Ints:
-        ids = np.fromiter(map(self.__getitem__, chain.from_iterable(sentences)), np.int32)
+        return self.counted(np.fromiter(map(self.__getitem__, chain.from_iterable(sentences)), np.int32))
+
+    def counted(self, ids: Ints) -> Ints:
         if len(self) > len(self._counts):
             self._counts = np.pad(self._counts, (0, len(self)))
         np.add.at(self._counts, ids, 1)
@@ -47,8 +58,11 @@ class WordIds(dict[str, int]):
         return Vocabulary(list(self), self._counts[: len(self)])
 
 
-def in_blocks(pairs: Iterable[Linked], source: WordIds, target: WordIds) -> Iterator[Block]:
+def in_blocks(pairs: Iterable[Linked] | AlignedText, source: WordIds, target: WordIds) -> Iterator[Block]:
     """Number the pairs' words, a block at a time. A pair may have more fields than its first three."""
+    if isinstance(pairs, AlignedText):
+        yield from _numbered(pairs, source, target)
+        return
     remaining = iter(pairs)
     while block := [pair[:3] for pair in islice(remaining, _BLOCK_PAIRS)]:
         try:
@@ -64,3 +78,16 @@ def in_blocks(pairs: Iterable[Linked], source: WordIds, target: WordIds) -> Iter
         if ((ends < 0) | (ends >= sizes[:, :2].repeat(sizes[:, 2], 0))).any():
             raise UsageError("a link is outside its pair")
         yield Block(source.add(sources), target.add(targets), ends, sizes.cumsum(0))
+
+
+def _numbered(text: AlignedText, source: WordIds, target: WordIds) -> Iterator[Block]:
+    def numbers(known: WordIds) -> WordNumbers:
+        return WordNumbers(lambda new: (list(map(known.__getitem__, words)) for words in text.split(new)), 1)
+
+    sides = numbers(source), numbers(target)
+    for block in text.blocks:
+        (one, _, sources), (other, _, targets) = map(WordNumbers.of, sides, (block.sources, block.targets))
+        starts = np.column_stack([sources, targets, block.starts])
+        yield Block(
+            source.counted(one[:, 0]), target.counted(other[:, 0]), block.links.astype(np.int32), starts
+        )

@@ -39,6 +39,7 @@ class Evidence(NamedTuple):
     forward_ratio: Floats
     reverse_ratio: Floats
     profiles: Profiles  # of the whole text's words
+    cosines: Floats | None = None  # an encoder's
 
     @property
     def batch(self) -> Batch:
@@ -76,9 +77,8 @@ class FeatureExtractor:
             first_stage = link_posteriors(Lattice(forward.teacher), Lattice(reverse.teacher), "both")
         emissions = on_host(forward.emission.mT), on_host(reverse.emission)
         ratios = (by_word(emission, forward, reverse) for emission in emissions)
-        return Evidence(
-            source, target, one, other, mean, first_stage, next(ratios), next(ratios), self._profiles()
-        )
+        matrices = one, other, mean, first_stage, next(ratios), next(ratios)
+        return Evidence(source, target, *matrices, self._profiles(), reverse.cosines)
 
 
 def logarithm(values: Array) -> Floats:

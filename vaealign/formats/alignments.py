@@ -1,8 +1,7 @@
-"""Links in any format. In reading, the first line that is not blank tells which."""
+"""Reading links in any format. The first line that is not blank tells which."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
-from typing import Any, TextIO
 
 from vaealign.errors import VaealignError
 from vaealign.formats import giza, jsonl, naacl, pharaoh
@@ -11,18 +10,6 @@ from vaealign.formats.text import SPACES, PathLike, display_name, is_stream, rea
 from vaealign.links import Link, swapped
 
 _PARSERS = {"giza": giza.parse_giza, "jsonl": jsonl.parse_jsonl}
-_FORMATTERS: dict[str, Callable[[Any, int, str], str]] = {
-    "pharaoh": lambda pair, number, direction: pharaoh.format_links(pair.links) + "\n",
-    "giza": giza.format_giza,
-    "naacl": naacl.format_naacl,
-    "jsonl": jsonl.format_jsonl,
-    "spans": jsonl.format_spans,
-}
-
-
-def write_pairs(pairs: Iterable[Any], stream: TextIO, kind: str, direction: str, flush: bool = False) -> None:
-    for number, pair in enumerate(pairs, 1):
-        print(_FORMATTERS[kind](pair, number, direction), end="", file=stream, flush=flush)
 
 
 def open_links(path: PathLike, encoding: str) -> tuple[str, Iterator[str]]:

@@ -11,12 +11,11 @@ import msgspec
 from vaealign.errors import VaealignError
 from vaealign.formats.text import split_tokens
 from vaealign.formats.words import overlaps
-from vaealign.links import Aligned, AlignedSpans, Link, Span
+from vaealign.links import Link, Span
 
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 # JSON allows these in a string, but many readers end a line at them.
 _LINE_ENDS = {character: f"\\u{ord(character):04x}" for character in "\u0085\u2028\u2029"}
-_PRINTED_FIELDS = [name for name in Aligned._fields if name != "log_probabilities"]
 
 
 def is_jsonl(line: str) -> bool:
@@ -25,22 +24,13 @@ def is_jsonl(line: str) -> bool:
 
 def json_line(record: object) -> str:
     """Write a record of the user's. It may hold what only `json` reads, such as NaN."""
-    return _one_line(json.dumps(record, ensure_ascii=False, separators=(",", ":")))
+    return without_line_ends(json.dumps(record, ensure_ascii=False, separators=(",", ":"))) + "\n"
 
 
-def _one_line(text: str) -> str:
+def without_line_ends(text: str) -> str:
     for character, escape in _LINE_ENDS.items():
         text = text.replace(character, escape)
-    return text + "\n"
-
-
-def format_jsonl(pair: Aligned, number: int, direction: str) -> str:
-    return _one_line(msgspec.json.encode(dict(zip(_PRINTED_FIELDS, pair))).decode())
-
-
-def format_spans(pair: AlignedSpans, number: int, direction: str) -> str:
-    links = [{"source": one, "target": other, "confidence": sure} for one, other, sure in pair.links]
-    return _one_line(msgspec.json.encode(pair._asdict() | {"links": links}).decode())
+    return text
 
 
 def parse_jsonl(lines: Iterable[str], name: str) -> Iterator[set[Link]]:

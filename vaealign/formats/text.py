@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import zip_longest
+from itertools import count, zip_longest
 from typing import IO, Any
 
 from xopen import xopen
@@ -18,6 +18,8 @@ PathLike = str | os.PathLike[str]
 
 STDIN = "-"
 SPACES = " \t"
+
+_BLOCK_CHARACTERS = 1 << 14
 
 # Decoders work ahead of the line being read, so bad bytes are marked, and reported with their line.
 _BAD_BYTES = "\udc80"
@@ -80,27 +82,35 @@ def read_lines(
     and memory stays bounded. `copy` is given all the text, with its line ends.
     """
     name, errors = display_name(path), "backslashreplace" if any_bytes else "vaealign.mark"
+
+    def checked(line: str, number: int) -> str:
+        if _BAD_BYTES not in line:
+            return line
+        bad_line(f"{name}, line {number}: not {encoding} text; name its encoding with --encoding")
+        return ""
+
     with opened(path, "rt", encoding=encoding, errors=errors, newline="\n") as text:
-        read = partial(text.readline, MAX_LINE_CHARACTERS + 1)
-        for number, line in enumerate(iter(read, ""), 1):
-            if number <= 2:
-                _check_opening(line, f"{name}, line {number}")
-                line = (
-                    line.removeprefix("\ufeff") if number == 1 and len(line) <= MAX_LINE_CHARACTERS else line
-                )
+        read, done = partial(text.readline, MAX_LINE_CHARACTERS + 1), 0
+        ahead = 0 if is_stream(path) else _BLOCK_CHARACTERS  # a pipe's writer may be waiting for an answer
+        while block := text.read(ahead * (done >= 2)) + read():
+            if done < 2:
+                _check_opening(block, f"{name}, line {done + 1}")
+                if not done and len(block) <= MAX_LINE_CHARACTERS:
+                    block = block.removeprefix("\ufeff")
             if copy:
-                copy(line)
-            if len(line) > MAX_LINE_CHARACTERS and not line.endswith("\n"):
-                yield line
-                while line and not line.endswith("\n"):
-                    line = read()
-                    if copy:
-                        copy(line)
-            elif _BAD_BYTES in line:
-                bad_line(f"{name}, line {number}: not {encoding} text; name its encoding with --encoding")
-                yield ""
-            else:
-                yield line.rstrip("\r\n")
+                copy(block)
+            lines, first = block.removesuffix("\n").split("\n"), done + 1
+            done, too_long = done + len(lines), []
+            if len(lines[-1]) > MAX_LINE_CHARACTERS:
+                too_long = [lines.pop()[: MAX_LINE_CHARACTERS + 1]]
+            if "\r" in block:
+                lines = [line.rstrip("\r") for line in lines]
+            yield from map(checked, lines, count(first)) if _BAD_BYTES in block else lines
+            yield from too_long
+            while too_long and block and not block.endswith("\n"):
+                block = read()
+                if copy:
+                    copy(block)
 
 
 def _check_opening(line: str, place: str) -> None:

@@ -20,6 +20,12 @@ def tokens_of(line: str) -> list[str]:
     return tokens
 
 
+def is_plain(line: str) -> bool:
+    """Say whether a line that has no space at either end is just its tokens, with one space between them."""
+    odd = "  " in line or "\t" in line or HIDDEN_SPACE in line or _TAB in line or _EMPTY in line
+    return bool(line) and not odd
+
+
 def as_text(line: str) -> str:
     """Put no-break spaces for what `join_tokens` has hidden, which leaves the tokens as many."""
     return line.replace(HIDDEN_SPACE, "\u00a0").replace(_TAB, "\u00a0").replace(_EMPTY, "\u00a0")

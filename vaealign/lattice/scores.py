@@ -30,4 +30,5 @@ class Scores(NamedTuple):
     word_sizes: Ints | None = None  # if positions are pieces, (batch, given word): how many; 0 in the padding
     teacher: Scores | None = None  # the earlier stage's, if these are mixed with them
     settled: Anywhere = None  # like `emission`: true where a network must leave the ratio as it is
+    cosines: Anywhere = None  # like `emission`: an encoder's, if these are mixed with its evidence
     device: str = CPU  # where the lattice is solved; on a GPU, any of the arrays may be a tensor there

@@ -1,6 +1,6 @@
 """A trained model: its stages and its decoder."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,12 +12,15 @@ from vaealign.corpus.batches import Batch
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.decoding.evidence import FeatureExtractor, Search
 from vaealign.decoding.loglinear.decoder import LogLinear
+from vaealign.decoding.scorer.examples import Annotated, GoldBatch
 from vaealign.decoding.scorer.profiles import LEAST_WORDS, Profiles
 from vaealign.decoding.scorer.scorer import LinkScorer, general_scorer
 from vaealign.model.origin import Origin
 from vaealign.presets import STAGES
+from vaealign.runtime.job import Job
 from vaealign.settings import CPU, DEFAULT_SEED, CountSettings, Decoding
 from vaealign.stages.counts.model import CountModel
+from vaealign.stages.encoder.model import Encoder
 from vaealign.stages.protocol import BothScores, Languages, Scorer, Stage, Stages, chain
 
 
@@ -50,8 +53,21 @@ class Model:
         return self.source, self.target
 
     @property
+    def encoder(self) -> Encoder | None:
+        return stage if isinstance(stage := self.stages.get("encoder"), Encoder) else None
+
+    @property
+    def general_scorer(self) -> LinkScorer:
+        return general_scorer(with_encoder=True) if self.encoder else self.link_scorer or general_scorer()
+
+    @property
     def tuned_on_gold(self) -> bool:
         return self.loglinear is not None and self.loglinear.scorer is not None
+
+    @property
+    def tuned_with_encoder(self) -> bool:
+        """Whether its tuned scorer reads an encoder's similarities."""
+        return bool(self.loglinear and self.loglinear.scorer and self.loglinear.scorer.with_encoder)
 
     @property
     def uses_torch(self) -> bool:
@@ -90,13 +106,19 @@ class Model:
         profiles = partial(Profiles.of, text, self.languages, links, self.neighbours)
         return FeatureExtractor(scorer, self.languages, text, profiles)
 
+    def annotated(self, text: Languages, batches: Sequence[GoldBatch], job: Job) -> list[Annotated]:
+        """Add the evidence to such batches."""
+        with self.threaded():
+            extractor = self.feature_extractor(*text)
+            return list(job.map(lambda each: Annotated(extractor(each.batch), each.maps, each.gold), batches))
+
     def search(self, text: Languages, decoding: Decoding) -> Search | None:
         """Make the decoder for batches whose ids number these words, or None if it reads only the lattice."""
         decoder = self.default_decoder if decoding == Decoding() else decoding.decoder
         # A tuning with no gold has passed no check, so it is used only when it is asked for.
         tuned = self.loglinear if decoding.decoder or self.tuned_on_gold else None
         if decoder == "scorer":
-            scorer = (tuned and tuned.scorer) or self.link_scorer or general_scorer()
+            scorer = (tuned and tuned.scorer) or self.general_scorer
             return scorer.search(text, decoding.threshold)
         return (tuned or LogLinear()).search(text) if decoder == "loglinear" else None
 
@@ -113,6 +135,8 @@ def default_decoder(of_preset: str, tuned_on_gold: bool, stages: Container[str],
     """Choose the default decoder. `words` is the size of the smaller vocabulary."""
     if tuned_on_gold:
         return "loglinear"
-    if of_preset == "scorer" or "encoder" in stages:
+    if "encoder" in stages:
+        return "scorer"
+    if of_preset == "scorer":
         return "scorer" if words >= LEAST_WORDS else "posterior"
     return of_preset

@@ -210,7 +210,10 @@ def _assemble(manifest: dict[str, Any], tensors: Tensors) -> Model:
         if table is not None and table.shape != (len(words) + 1, NEIGHBOUR_NUMBERS):
             raise ValueError("its neighbours do not fit its vocabularies")
     trained = manifest["preset"], manifest["seed"], origin, source, target, stages
-    return Model(*trained, decoder, scorer, neighbours, loglinear)
+    model = Model(*trained, decoder, scorer, neighbours, loglinear)
+    if (scorer and scorer.with_encoder) or (model.tuned_with_encoder and not model.encoder):
+        raise ValueError("its link scorer needs an encoder")
+    return model
 
 
 def _tuned_on_gold(manifest: dict[str, Any]) -> bool:

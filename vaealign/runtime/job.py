@@ -15,6 +15,8 @@ from vaealign.runtime.processes import SINGLE_PROCESS, ProcessGroup
 Record = dict[str, Any]  # one line of the training log; docs/formats.md has its keys
 Progress = Callable[[str, int, int | None], None]  # is told a stage, the pairs done, and any known total
 
+IN_TURN = "in turn"  # names the threads whose work no other can share
+
 
 def silent(stage: str, done: int, total: int | None, /) -> None:
     """Report nothing."""
@@ -58,7 +60,7 @@ class Job:
             yield from map(function, items)
             return
         pending: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(threads)
+        pool = ThreadPoolExecutor(threads, IN_TURN * (threads == 1))
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
@@ -68,3 +70,23 @@ class Job:
                 yield pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+class Worker:
+    """Makes calls in order, on a thread of its own if the job has several. At most `backlog` are waiting."""
+
+    def __init__(self, job: Job, backlog: int) -> None:
+        self._pool = ThreadPoolExecutor(1, IN_TURN) if job.threads > 1 else None
+        self._backlog, self._pending = backlog, deque[Future[object]]()
+
+    def call(self, function: Callable[..., object], *arguments: object) -> None:
+        if self._pool is None:
+            function(*arguments)
+        else:
+            self._pending.append(self._pool.submit(function, *arguments))
+            self.wait(self._backlog)
+
+    def wait(self, left: int = 0) -> None:
+        """Wait until no more than this many calls are left, and raise the error of any that failed."""
+        while len(self._pending) > left:
+            self._pending.popleft().result()

@@ -4,7 +4,8 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from itertools import batched, chain
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +19,16 @@ from vaealign.corpus.languages import check_order, is_swapped
 from vaealign.corpus.lines import map_lines
 from vaealign.corpus.numbered import NumberedText, Swapped
 from vaealign.corpus.token_map import TokenMap, TokenMaps
+from vaealign.corpus.written import Locator
 from vaealign.errors import UsageError, check_type
 from vaealign.formats.bitext import Excerpt, Pairs, excerpts
+from vaealign.formats.blocks import AlignedBlock, Splitter, split_into_tokens
 from vaealign.formats.model_files import CHECKPOINT
 from vaealign.formats.pieces import joined_line
 from vaealign.formats.text import PathLike
-from vaealign.formats.tokens import as_text, tokens_of
-from vaealign.formats.words import locate, words_of_each
+from vaealign.formats.words import words_of_each
 from vaealign.lattice.devices import choose_device
-from vaealign.links import NOT_ALIGNED, Aligned, AlignedSpans, Links, SpanLink
+from vaealign.links import Aligned, AlignedSpans, Links
 from vaealign.model import store
 from vaealign.model.model import Model
 from vaealign.runtime.job import Job, Progress, silent
@@ -40,6 +42,7 @@ log = logging.getLogger(__name__)
 type _Method[Result] = Callable[[BatchAligner, Batch, TokenMaps], list[Result]]
 
 _DEFAULT_DECODING, _DEFAULT_READING = Decoding(), Reading()
+_BLOCK_PAIRS = 2048
 _GPU_BATCH_TOKENS = 1 << 16
 _GPU_THREADS = 3  # each holds a batch on the card, of up to 1.6 GB with LaBSE
 _SWAP_REMEDY = "pass --swap if that is so, or --no-swap if it is not"
@@ -105,30 +108,40 @@ class Aligner:
         With `words`, the results are over the model's own words, and not over the tokens as given. An
         apostrophe between two words is written with the shorter.
         """
-        for corpus in self.parts(text, Reading(keep_text=True)):
-            yield from self._details(corpus, decoding, swap, words, apostrophes=True)
-
-    def _details(
-        self, corpus: Corpus, decoding: Decoding, swap: bool | None, words: bool, apostrophes: bool
-    ) -> Iterator[Aligned]:
-        lines = chain.from_iterable(_pairs(corpus, joined=words or corpus.subwords == "words"))
-        sides = words_of_each(lines, corpus.reading.cut, apostrophes) if words else map(tokens_of, lines)
-        results = self.map(BatchAligner.details, corpus, decoding, swap, words)
-        for found, source, target in zip(results, sides, sides):
-            found = found or NOT_ALIGNED._replace(links=[], confidences=[])
-            yield Aligned(source, target, *found[2:])
+        for block in self.blocks(text, decoding, swap=swap, words=words):
+            yield from block.details(self.splitter(words))
 
     def spans(
         self, text: Pairs | Corpus, decoding: Decoding = _DEFAULT_DECODING, *, swap: bool | None = None
     ) -> Iterator[AlignedSpans]:
         """Like `stream`, where each link joins two of the model's words, as ranges of characters."""
+        for block in self.blocks(text, decoding, swap=swap, spans=True):
+            yield from block.spans()
+
+    def blocks(
+        self,
+        text: Pairs | Corpus,
+        decoding: Decoding,
+        *,
+        swap: bool | None,
+        words: bool = False,
+        spans: bool = False,
+    ) -> Iterator[AlignedBlock]:
+        """Yield what `details` or `spans` would, as arrays for many pairs at a time."""
+        words, locator = words or spans, Locator(self.model.origin.cut) if spans else None
         for corpus in self.parts(text, Reading(keep_text=True)):
-            results = self._details(corpus, decoding, swap, words=True, apostrophes=False)
-            for found, pair in zip(results, _pairs(corpus, joined=True)):
-                source, target = map(locate, found[:2], pair)
-                sure = zip(found.links, found.confidences)
-                links = [SpanLink(source[i], target[j], confidence) for (i, j), confidence in sure]
-                yield AlignedSpans(as_text(pair[0]), as_text(pair[1]), links)
+            pairs = batched(_pairs(corpus, joined=words or corpus.subwords == "words"), _BLOCK_PAIRS)
+            records = batched(self.map(BatchAligner.records, corpus, decoding, swap, words), _BLOCK_PAIRS)
+            blocks = map(AlignedBlock.of, records, pairs)
+            yield from map(locator, blocks) if locator else blocks
+
+    def splitter(self, words: bool) -> Splitter:
+        """Return the function that finds the words or the tokens of `details`."""
+        return (
+            partial(words_of_each, cut=self.model.origin.cut, apostrophes=True)
+            if words
+            else split_into_tokens
+        )
 
     def answer(
         self,
@@ -144,9 +157,16 @@ class Aligner:
         One odd line must not stop a server, so unless `swap` is given, a pair that clearly fits better
         swapped is aligned that way. `reading` has the options of a `Corpus`.
         """
+        for block in self.answer_blocks(text, decoding, swap, spans, Reading(**reading)):
+            yield from block.spans() if spans else block.details()
+
+    def answer_blocks(
+        self, text: Pairs, decoding: Decoding, swap: bool | None, spans: bool, reading: Reading
+    ) -> Iterator[AlignedBlock]:
+        """Yield what `answer` would, as a block for each pair."""
         alone, opening = Aligner(self.model, Job(1)), list[tuple[str, str]]()
         list(alone.details([("a", "a")], decoding, swap=False))  # loads the kernels before anyone waits
-        options = replace(self.model.origin.adapt(Reading(**reading)), keep_text=True)
+        options = replace(self.model.origin.adapt(reading), keep_text=True)
         for line in excerpts(text, 1, options):
             corpus = Corpus(line, options, skip_checks=True, threads=1)
             backwards = is_swapped(self.model.languages, corpus.sides) if swap is None else swap
@@ -158,7 +178,7 @@ class Aligner:
                 opening += [(other, one) if backwards else (one, other) for one, other in corpus.texts()]
             elif line.first == _LINES_TO_TELL_LANGUAGE:
                 alone.oriented(Corpus(Excerpt(line.name, 0, iter(opening)), options, threads=1), swap=False)
-            yield from (alone.spans if spans else alone.details)(corpus, decoding, swap=backwards)
+            yield from alone.blocks(corpus, decoding, swap=backwards, spans=spans)
 
     def posteriors(
         self, text: Pairs | Corpus, direction: str = "both", *, swap: bool | None = None, words: bool = False
@@ -259,10 +279,14 @@ def load(
         raise UsageError("give a model's folder, or an encoder's name")
     job = Job.of(threads, progress, processes)
     model = Model.untrained() if folder is None else store.load(folder)
-    if encoder is not True:
+    if encoder is False:
+        if model.tuned_with_encoder:
+            log.warning("the tuning on gold needs the encoder, so it is not used")
+            model = replace(model, loglinear=None)
         model = model.with_stages(encoder=None)
     if not isinstance(encoder, bool):
         if "vae" in model.stages and model.stages["vae"].settings.units == "bpe":
             raise UsageError("--encoder scores words, so it cannot apply to a model with --units bpe")
-        model = model.with_stages(encoder=Encoder.named(encoder, choose_device(device, has_network=True)))
+        named = Encoder.named(encoder, choose_device(device, has_network=True), model.encoder)
+        model = model.with_stages(encoder=named)
     return Aligner(model.on(choose_device(device, model.uses_torch)), job)

@@ -3,9 +3,6 @@
 Swapped sides end here: a batch is turned to the model's order on the way in, and results are turned back.
 """
 
-from itertools import accumulate, pairwise
-from typing import Any
-
 import numpy as np
 
 from vaealign.arrays import Array, Floats
@@ -15,9 +12,10 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.decoding.masks import as_block, listed
 from vaealign.decoding.posterior import decode, link_posteriors
 from vaealign.decoding.projection import link_strengths
+from vaealign.formats.blocks import packed
 from vaealign.formats.pharaoh import format_block
 from vaealign.lattice.solve import Lattice
-from vaealign.links import Aligned, Links
+from vaealign.links import Links
 from vaealign.model.model import Model
 from vaealign.settings import Decoding
 from vaealign.stages.protocol import pair_scores
@@ -51,8 +49,8 @@ class BatchAligner:
             np.stack([over_tokens(each, maps) for each in link_strengths(*self._lattices(batch))], 1), maps
         )
 
-    def details(self, batch: Batch, maps: TokenMaps) -> list[Aligned]:
-        """Return each pair's links, confidences and scores, but not its tokens."""
+    def records(self, batch: Batch, maps: TokenMaps) -> list[bytes]:
+        """Return each pair's links, confidences and scores, for an `AlignedBlock`."""
         lattices = self._lattices(batch)
         if self._search:
             linked, confidence = self._searched(batch, lattices)
@@ -60,15 +58,14 @@ class BatchAligner:
         else:
             linked = decode(*lattices, self._decoding, maps)
             confidence = link_posteriors(*lattices, self._decoding.direction)
-        links, values = listed(linked), _rounded(over_tokens(confidence, maps)[linked].clip(0, 1))
-        confidences = [values[begin:end] for begin, end in pairwise(accumulate(map(len, links), initial=0))]
+        cells = np.unravel_index(np.flatnonzero(linked), linked.shape)
         # Emissions are ratios, so these say how far the other sentence beats the words' own frequencies.
         gains = np.array([lattice.posteriors.log_likelihood for lattice in lattices])
-        scores = _rounded(-gains / np.maximum(batch.source.lengths, batch.target.lengths))
+        scores = -gains / np.maximum(batch.source.lengths, batch.target.lengths)
         frequencies = self._extractor.log_frequency[:: -1 if self._swap else 1]
         unigrams = [(known[side.ids] * side.mask).sum(1, float) for known, side in zip(frequencies, batch)]
-        log_probabilities = zip(*_rounded(np.minimum(gains + unigrams[::-1], 0)))
-        return [Aligned([], [], *found) for found in zip(links, confidences, *scores, log_probabilities)]
+        numbers = np.vstack([scores, np.minimum(gains + unigrams[::-1], 0)]).T
+        return packed(cells, over_tokens(confidence, maps)[cells].clip(0, 1), numbers)
 
     def pair_scores(self, batch: Batch) -> Array:
         return pair_scores(batch, *(lattice.posteriors.log_likelihood for lattice in self._lattices(batch)))
@@ -96,8 +93,3 @@ class BatchAligner:
 def _cropped(padded: Array, maps: TokenMaps) -> list[Floats]:
     sizes = zip(maps[0].lengths, maps[1].lengths)
     return [matrix[..., :rows, :columns].clip(max=1) for matrix, (rows, columns) in zip(padded, sizes)]
-
-
-def _rounded(values: Array) -> Any:
-    """Convert to lists, without the last digits, which float32 does not know."""
-    return (values.astype(float).round(4) + 0.0).tolist()

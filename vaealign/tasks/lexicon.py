@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vaealign.arrays import Array
-from vaealign.corpus.linked import Block, Linked, WordIds, in_blocks
+from vaealign.corpus.linked import AlignedText, Block, Linked, WordIds, in_blocks
 from vaealign.corpus.vocabulary import fold
 
 _ID_BITS = 32  # a key has the source's id above the target's, and the id 0 is NULL
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
 
 class Lexicon:
-    def __init__(self, pairs: Iterable[Linked]) -> None:
+    def __init__(self, pairs: Iterable[Linked] | AlignedText) -> None:
         ids, parts, pending = (WordIds(), WordIds()), [(np.zeros(0, np.int64), np.zeros(0, np.int64))], 0
         for block in in_blocks(pairs, *ids):
             parts.append(np.unique(_keys(block), return_counts=True))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral
 
-from vaealign.corpus.linked import Linked, WordIds, in_blocks
+from vaealign.corpus.linked import AlignedText, Linked, WordIds, in_blocks
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.decoding.phrases.extraction import PhraseCounts
 from vaealign.decoding.phrases.ranking import Ranked, ranked
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _ROWS_AT_ONCE = 2048
 
 
-def terms(pairs: Iterable[Linked], longest: int, *, raw: bool = False) -> Iterator[Entry]:
+def terms(pairs: Iterable[Linked] | AlignedText, longest: int, *, raw: bool = False) -> Iterator[Entry]:
     """Yield the phrase pairs of up to `longest` words a side, with the likeliest terms first.
 
     Each of the `pairs` begins with its source's words, its target's, and its links, as those of

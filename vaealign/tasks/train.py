@@ -90,11 +90,11 @@ def train(
         None if extra is None else _monolingual(extra, side, corpus, job)
         for side, extra in enumerate(monolingual_texts.values())
     ]
-    learnt = Deduplicated(corpus) if plan.counts and plan.counts.adaptive else corpus
+    learnt = Deduplicated(corpus, job) if plan.counts and plan.counts.adaptive else corpus
     languages = learnt.sides
     if glossary:
         languages = learnt.source.joined(glossary.source), learnt.target.joined(glossary.target)
-    origin, neighbours = Origin.of(corpus, glossary), neighbours_in(learnt, languages)
+    origin, neighbours = Origin.of(corpus, glossary), neighbours_in(learnt, languages, job)
     untrained = Model(preset, seed, origin, *languages, {}, plan.decoder, general_scorer(), neighbours)
 
     identity = {

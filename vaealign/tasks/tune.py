@@ -2,25 +2,20 @@
 
 import logging
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from vaealign.arrays import Array
 from vaealign.corpus.batches import Batch, number_pairs
 from vaealign.corpus.checks import check_not_empty
 from vaealign.corpus.corpus import Corpus
 from vaealign.corpus.numbered import NumberedText
-from vaealign.corpus.token_map import TokenMaps
-from vaealign.decoding.evidence import Evidence
 from vaealign.decoding.loglinear.contrastive import free_weights, train_contrastive
-from vaealign.decoding.loglinear.decoder import LogLinear
 from vaealign.decoding.scorer.estimate import Estimate
-from vaealign.decoding.scorer.examples import Annotated
-from vaealign.decoding.scorer.scorer import general_scorer
+from vaealign.decoding.scorer.examples import GoldBatch
 from vaealign.errors import VaealignError, check_type
 from vaealign.formats.bitext import Pairs
-from vaealign.links import Gold
 from vaealign.presets import choose_recipe
 from vaealign.settings import (
     DEFAULT_RECIPE,
@@ -65,7 +60,7 @@ def tune(
     with model.threaded():
         extractor = model.feature_extractor(*oriented.sides)
         decoder = train_contrastive(extractor, batches, chosen, random, aligner.job)
-    return _with_decoder(aligner, decoder)
+    return Aligner(replace(model, loglinear=decoder), aligner.job)
 
 
 def _check_arguments(aligner: Aligner, seed: int) -> None:
@@ -100,6 +95,7 @@ def tune_on_gold(
     target first; so may the text, which its words show.
     """
     from vaealign.decoding.scorer.supervised import train_supervised
+    from vaealign.tasks.adapt import adapt, in_folds
 
     _check_arguments(aligner, seed)
     labelled, model = Labelled(text, gold, "tuning", one_based), aligner.model
@@ -107,22 +103,17 @@ def tune_on_gold(
     backwards = _orient(aligner, labelled, swap)
     oriented = aligner.oriented(labelled.text, backwards)
     labelled.gold = [pair.swapped() if backwards else pair for pair in labelled.gold]
-    batches = _annotated(labelled, oriented, backwards, np.random.default_rng(seed))
-    with model.threaded():
-        extractor = model.feature_extractor(*oriented.sides)
-        annotated = list(aligner.job.map(lambda each: Annotated(extractor(each[0]), *each[1:]), batches))
-    search = replace(model, loglinear=None).search(oriented.sides, Decoding())
-
-    def to_beat(evidence: Evidence) -> Array:
-        return search(evidence)[0] if search else evidence.mean > DEFAULT_THRESHOLD
-
-    general = model.link_scorer or general_scorer()
-    decoder, estimate = train_supervised(general, oriented.sides, annotated, to_beat, seed, aligner.job)
-    return _with_decoder(aligner, decoder) if estimate.kept else aligner, estimate
-
-
-def _with_decoder(aligner: Aligner, decoder: LogLinear) -> Aligner:
-    return Aligner(replace(aligner.model, loglinear=decoder), aligner.job)
+    batches = _gold_batches(labelled, oriented, backwards, np.random.default_rng(seed))
+    if model.encoder:
+        folds = in_folds(batches, seed)
+        batches = list(chain.from_iterable(folds))
+    seen = model.annotated(sides := oriented.sides, batches, aligner.job)
+    search = replace(model, loglinear=None).search(sides, Decoding())
+    to_beat = [search(each)[0] if search else each.mean > DEFAULT_THRESHOLD for each, _, _ in seen]
+    if model.encoder:
+        model, seen = adapt(model, sides, folds, seed, aligner.job)
+    decoder, estimate = train_supervised(model.general_scorer, sides, seen, to_beat, seed, aligner.job)
+    return Aligner(replace(model, loglinear=decoder), aligner.job) if estimate.kept else aligner, estimate
 
 
 def _orient(aligner: Aligner, labelled: Labelled, swap: bool | None) -> bool:
@@ -139,9 +130,9 @@ def _orient(aligner: Aligner, labelled: Labelled, swap: bool | None) -> bool:
     return backwards
 
 
-def _annotated(
+def _gold_batches(
     labelled: Labelled, text: NumberedText, backwards: bool, random: np.random.Generator
-) -> list[tuple[Batch, TokenMaps, list[Gold]]]:
+) -> list[GoldBatch]:
     """Return the batches with their gold.
 
     Pairs with no link are left out, as they were more likely skipped than found to have none.
@@ -154,10 +145,11 @@ def _annotated(
         lines, batch = text.numbered_batch(index)
         if rows := [row for row, line in enumerate(lines) if labelled.gold[line].possible]:
             source, target = labelled.text.token_maps(index)[:: -1 if backwards else 1]
-            gold = [labelled.gold[line] for line in lines[rows]]
-            batches.append((batch := batch.take(rows), (source.take(rows), target.take(rows)), gold))
+            batches.append(
+                GoldBatch(batch, (source, target), [labelled.gold[line] for line in lines]).take(rows)
+            )
             pairs += len(rows)
-            cells += int(batch.source.lengths @ batch.target.lengths)
+            cells += int(batch.source.lengths[rows] @ batch.target.lengths[rows])
     if (different := len(set(number_pairs([batch for batch, _, _ in batches])))) < LEAST_GOLD_PAIRS:
         raise VaealignError(
             f"{labelled.gold_name} has links for {different} different pairs; cross-validation needs "

@@ -29,12 +29,12 @@ def update(aligner: Aligner, text: Pairs | Corpus) -> Aligner:
     check_not_empty(corpus := aligner.read(text), "train")
     check_order(old.languages, corpus.sides, corpus.name, "give the model's source first")
     aligner.oriented(corpus, swap=False)
-    learnt = Deduplicated(corpus) if counts.settings.adaptive else corpus
+    learnt = Deduplicated(corpus, job) if counts.settings.adaptive else corpus
     source, target = languages = learnt.source.joined(old.source), learnt.target.joined(old.target)
     counts, scores = updated(counts, learnt, languages, job)
     check_in_step(corpus, scores)
     neighbours = list(old.neighbours)
-    for side, (table, new) in enumerate(zip(old.neighbours, neighbours_in(learnt, languages))):
+    for side, (table, new) in enumerate(zip(old.neighbours, neighbours_in(learnt, languages, job))):
         if table is not None:
             words = languages[side]
             table = renumbered(table, words.find(old.languages[side].words), len(words))

@@ -10,6 +10,7 @@ from vaealign.arrays import Array, Floats, Ints
 from vaealign.corpus.batches import Batch
 from vaealign.decoding.evidence import Cells, Evidence
 from vaealign.decoding.scorer.profiles import PROFILE_NUMBERS
+from vaealign.decoding.scorer.similarities import SWAPPED_SIMILARITY, similarities
 from vaealign.runtime.jit import inlined, kernel
 from vaealign.runtime.simd import LANES, load, load_first, maximum, root, splat, store, store_first
 
@@ -32,6 +33,7 @@ SWAPPED_CELL = [
     *(len(_NEAR) + _CORNERS.index(step[::-1]) for step in _CORNERS),
     _AROUND,
     *(_AROUND + 1 + (twin ^ 1) for twin in range(8)),
+    *(CELL_NUMBERS + number for number in SWAPPED_SIMILARITY),
 ]
 SWAPPED_WORD = [_REVERSE_SUM, _FORWARD_SUM, *range(_SUM, WORD_NUMBERS)]
 
@@ -39,14 +41,14 @@ SWAPPED_WORD = [_REVERSE_SUM, _FORWARD_SUM, *range(_SUM, WORD_NUMBERS)]
 class Inputs(NamedTuple):
     """For some cells. The sentences' words are rows of one table, with a blank row before and after each."""
 
-    cells: Floats  # (cell, CELL_NUMBERS)
+    cells: Floats  # (cell, CELL_NUMBERS), and then any numbers of an encoder's
     ends: Ints  # (cell, 2): the rows of its source and target
     words: Floats  # (row, WORD_NUMBERS)
     ids: Ints  # (row,): each word's row of the text's profiles, or -1 in a blank
     starts: Array  # (pairs + 1, 3): each pair's first cell, and the rows of its first source and first target
 
     @classmethod
-    def of(cls, evidence: Evidence, cells: Cells) -> Inputs:
+    def of(cls, evidence: Evidence, cells: Cells, with_encoder: bool = False) -> Inputs:
         batch, count = evidence.batch, len(cells[0])
         starts = np.empty((len(batch.source.lengths) + 1, 3), np.int64)
         rows = _lay_out(cells[0], batch.source.lengths, batch.target.lengths, starts)
@@ -62,6 +64,8 @@ class Inputs(NamedTuple):
         _describe_cells(batch, matrices, cells[1], cells[2], _scratch(evidence.mean), made)
         for side, (each, first) in enumerate(zip(evidence[:2], evidence.profiles.firsts)):
             _describe_words(*each.sentences, each.null, evidence.profiles.table, first, side, made)
+        if with_encoder:
+            return made._replace(cells=np.hstack([made.cells, similarities(evidence, cells)]))
         return made
 
     @classmethod

@@ -14,6 +14,7 @@ import numpy as np
 
 from vaealign.arrays import Floats, Ints
 from vaealign.decoding.scorer.inputs import CELL_NUMBERS, WORD_NUMBERS, Inputs
+from vaealign.decoding.scorer.similarities import SIMILARITY_NUMBERS
 from vaealign.runtime.jit import kernel
 from vaealign.runtime.layers import ROWS, multiply
 from vaealign.runtime.simd import LANES, load, maximum, splat, store, total
@@ -32,24 +33,31 @@ class Network(NamedTuple):
     last_bias: Floats
 
     @classmethod
-    def zeros(cls, keys: int, embedding: int, first: int, second: int) -> Network:
+    def zeros(cls, keys: int, embedding: int, first: int, second: int, with_encoder: bool = False) -> Network:
         """Make a network for this many keys, with layers of these widths."""
         if first % LANES or second % LANES:
             raise ValueError("its link scorer has the wrong shape")
-        inputs = (keys + 1, embedding), (CELL_NUMBERS, first), (2, 3, WORD_NUMBERS + embedding, first)
+        numbers = CELL_NUMBERS + SIMILARITY_NUMBERS * with_encoder
+        inputs = (keys + 1, embedding), (numbers, first), (2, 3, WORD_NUMBERS + embedding, first)
         shapes = *inputs, (first,), (first, second), (second,), (second,), (1,)
         return cls(*(np.zeros(shape, np.float32) for shape in shapes))
 
+    @property
+    def with_encoder(self) -> bool:
+        """Whether it reads an encoder's similarities."""
+        return len(self.cell) > CELL_NUMBERS
+
     def widened(self, keys: int, embedding: int, first: int) -> Network:
         """Return a copy that gives the same odds, with embeddings and more units, all of them zero."""
-        wider = self.zeros(keys, embedding, first, len(self.last))
+        wider = self.zeros(keys, embedding, first, len(self.last), self.with_encoder)
         for own, room in zip(self, wider):
             room[*map(slice, own.shape)] = own
         return wider
 
     def check(self, keys: int) -> None:
         """Raise ValueError if the arrays would lead a kernel out of bounds."""
-        model = self.zeros(keys, self.embedding.shape[1], *self.second.shape)
+        first, second = self.second.shape
+        model = self.zeros(keys, self.embedding.shape[1], first, second, self.with_encoder)
         if any(own.shape != other.shape or own.dtype != other.dtype for own, other in zip(self, model)):
             raise ValueError("its link scorer has the wrong shape")
 
@@ -84,7 +92,7 @@ def _run(
         multiply(words, middle - 1, numbers, targets, target_weights, windows, middle - top)
         for chunk in range(begin, end, _CHUNK):
             size = min(_CHUNK, end - chunk)
-            multiply(cells, chunk, CELL_NUMBERS, size, cell_weights, first, 0)
+            multiply(cells, chunk, cells.shape[1], size, cell_weights, first, 0)
             for row in range(size):
                 source, target = (ends[chunk + row, 0] - top) * wide, (ends[chunk + row, 1] - top) * wide
                 for k in range(0, wide, LANES):

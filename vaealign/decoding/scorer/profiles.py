@@ -13,6 +13,7 @@ from vaealign.arrays import Array, Floats, Ints
 from vaealign.corpus.numbered import NumberedText
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.runtime.jit import kernel
+from vaealign.runtime.job import Job
 
 # Frequency, punctuation, rarity, fertility, the four of the neighbours, and 1, which a blank lacks.
 PROFILE_NUMBERS, NEIGHBOUR_NUMBERS = 9, 4
@@ -57,18 +58,22 @@ def _profiles(text: Vocabulary, known: Vocabulary, links: Floats | None, neighbo
     )
 
 
-def neighbours_in(text: NumberedText, known: Sequence[Vocabulary]) -> tuple[Floats, Floats]:
+def neighbours_in(text: NumberedText, known: Sequence[Vocabulary], job: Job) -> tuple[Floats, Floats]:
     """Describe the neighbours of each side's `known` words, which begin with the text's own.
 
     A row says how frequent the words before and after are, and how often each is punctuation, against the
     average word's neighbours. The last row, for unknown words, is zero.
     """
-    traits = [np.c_[words.log_frequencies[:-1], words.punctuation].astype(np.float32) for words in known]
-    sums = [np.zeros((len(words) + 1, 1 + NEIGHBOUR_NUMBERS)) for words in known]
-    for batch in map(text.batch, range(len(text.batch_sizes))):
-        for side, sentences in enumerate(batch):
-            _add_neighbours(*sentences, traits[side], sums[side])
-    return _against_average(sums[0]), _against_average(sums[1])
+
+    def describe(side: int) -> Floats:
+        traits = np.c_[known[side].log_frequencies[:-1], known[side].punctuation].astype(np.float32)
+        sums = np.zeros((len(traits) + 1, 1 + NEIGHBOUR_NUMBERS))
+        for batch in map(text.batch, range(len(text.batch_sizes))):
+            _add_neighbours(*batch[side], traits, sums)
+        return _against_average(sums)
+
+    source, target = job.map(describe, range(2))
+    return source, target
 
 
 def _against_average(sums: Array) -> Floats:

@@ -17,7 +17,7 @@ from vaealign.decoding.scorer.inputs import Inputs, nearby_cells
 from vaealign.decoding.scorer.network import Network, log_odds
 from vaealign.runtime.jit import kernel
 
-GENERAL_FILE = "general.safetensors"
+GENERAL_FILE, ENCODER_FILE = "general.safetensors", "encoder.safetensors"
 # The error rate falls with any link whose probability exceeds (1 - AER) / 2, which is a little under a half.
 _THRESHOLD = 0.45
 
@@ -46,13 +46,18 @@ class LinkScorer:
     # The words and endings that have embeddings, which are those of the gold that it was tuned on.
     keys: Vocabulary = field(default_factory=lambda: Vocabulary([], np.zeros(0, np.int64)))
 
+    @property
+    def with_encoder(self) -> bool:
+        """Whether it reads an encoder's similarities, and so cannot run without one."""
+        return self.rounds[0].networks[0].with_encoder
+
     def reader(self, text: Sequence[Vocabulary]) -> Callable[[Evidence], Judged]:
         """Make the function that judges batches whose ids number these words. Threads may share it."""
         keys = self.key_rows(text)
 
         def judge(evidence: Evidence) -> Judged:
             for networks, reach in self.rounds:
-                seen = Inputs.of(evidence, cells := nearby_cells(evidence, reach))
+                seen = Inputs.of(evidence, cells := nearby_cells(evidence, reach), self.with_encoder)
                 odds = np.add.reduce([log_odds(network, seen, keys) for network in networks]) / len(networks)
                 judged = Judged.of(evidence, cells, odds)
                 evidence = evidence._replace(mean=judged.probabilities)
@@ -94,15 +99,17 @@ class LinkScorer:
             rounds.append(Round([Network(*arrays) for arrays in zip(*stacks, strict=True)], reach))
             for network in rounds[-1].networks:
                 network.check(len(keys) * bool(network.embedding.size))
-        if not rounds or not all(each.networks and each.reach in range(3) for each in rounds):
+        kinds = {network.with_encoder for each in rounds for network in each.networks}
+        if len(kinds) != 1 or not all(each.networks and each.reach in range(3) for each in rounds):
             raise ValueError("its link scorer has the wrong shape")
         return cls(rounds, tensors["threshold"].item(), keys)
 
 
 @cache
-def general_scorer() -> LinkScorer:
-    """Open the scorer that comes with the package, which benchmarks/make_scorer.py makes."""
-    return LinkScorer.from_tensors(safetensors.numpy.load((files(__package__) / GENERAL_FILE).read_bytes()))
+def general_scorer(with_encoder: bool = False) -> LinkScorer:
+    """Open one of the package's scorers, which benchmarks/make_scorer.py and make_adapters.py make."""
+    stored = files(__package__) / (ENCODER_FILE if with_encoder else GENERAL_FILE)
+    return LinkScorer.from_tensors(safetensors.numpy.load(stored.read_bytes()))
 
 
 def keys_of(text: Sequence[Vocabulary]) -> Vocabulary:

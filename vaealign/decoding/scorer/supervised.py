@@ -4,24 +4,22 @@ The general scorer's last round gives way to a network for each fold, trained on
 learn from each network's odds on its own fold, so that they trust it only as far as it deserves on new text.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from vaealign.arrays import Array, Floats
-from vaealign.corpus.batches import Batch, number_pairs
-from vaealign.decoding.evidence import Evidence
 from vaealign.decoding.loglinear.alignments import gains_in_turn
 from vaealign.decoding.loglinear.candidates import Candidates
 from vaealign.decoding.loglinear.decoder import LEAST_ODDS, LogLinear, general_weights, weights_from
 from vaealign.decoding.loglinear.search import n_best
 from vaealign.decoding.regression import logistic_regression
 from vaealign.decoding.scorer.estimate import Estimate
-from vaealign.decoding.scorer.examples import POSSIBLE, SURE, Annotated, Examples
+from vaealign.decoding.scorer.examples import Annotated, Examples, assign_folds
 from vaealign.decoding.scorer.network import Network, log_odds
 from vaealign.decoding.scorer.scorer import LinkScorer, Round, keys_of
 from vaealign.decoding.scorer.training import Schedule, as_tensors, train_network
+from vaealign.links import POSSIBLE, SURE
 from vaealign.runtime.job import Job
 from vaealign.runtime.torch_threads import one_torch_thread
 from vaealign.stages.protocol import Languages
@@ -40,20 +38,15 @@ _BOLDNESS = weights_from({"links": 0.3})
 
 
 def train_supervised(
-    general: LinkScorer,
-    text: Languages,
-    batches: list[Annotated],
-    to_beat: Callable[[Evidence], Array],
-    seed: int,
-    job: Job,
+    general: LinkScorer, text: Languages, batches: list[Annotated], to_beat: list[Array], seed: int, job: Job
 ) -> tuple[LogLinear, Estimate]:
-    """Tune the link scorer and the weights, and estimate the gain over the links that `to_beat` makes."""
+    """Tune the link scorer and the weights, and estimate the gain over each batch's links `to_beat`."""
     random, evidence = np.random.default_rng(seed), [batch.evidence for batch in batches]
     *kept, last = general.rounds
     judge = LinkScorer(kept).reader(text)
-    examples = Examples.of([batch.judged_by(judge) for batch in batches], _REACH)
+    examples = Examples.of([batch.judged_by(judge) for batch in batches], _REACH, general.with_encoder)
     candidates = Candidates.joined(list(map(Candidates.of, evidence, examples.cells)))
-    folds = assign_folds([each.batch for each in evidence], random)[candidates.owners]
+    folds = assign_folds([each.batch for each in evidence], random, FOLDS)[candidates.owners]
     scorer = replace(general, keys=keys_of(text))
     start = last.networks[0].widened(len(scorer.keys), _EMBEDDING, _FIRST)
     networks, candidates.links["learnt"] = _train_folds(
@@ -66,15 +59,9 @@ def train_supervised(
         return matrix
 
     parts = np.split(linked, np.cumsum([len(cells[0]) for cells in examples.cells])[:-1])
-    masks = map(to_beat, evidence), map(mask, batches, examples.cells, parts)
+    masks = to_beat, map(mask, batches, examples.cells, parts)
     estimate = Estimate.of(*(np.hstack(list(map(Annotated.tally, batches, each))) for each in masks))
     return LogLinear(weights, scorer=replace(scorer, rounds=[*kept, Round(networks, _REACH)])), estimate
-
-
-def assign_folds(batches: list[Batch], random: np.random.Generator) -> Array:
-    """Assign each pair to a fold. Duplicates share one, so that none leaks into its own test."""
-    numbers = number_pairs(batches)
-    return (random.permutation(max(numbers) + 1) % FOLDS).take(numbers)
 
 
 def _train_folds(

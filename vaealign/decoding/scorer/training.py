@@ -54,7 +54,11 @@ def as_tensors(seen: Inputs, keys: Ints) -> list[Tensor]:
 def swapped(weights: Sequence[Tensor]) -> list[Tensor]:
     """Return the network that gives these odds with the sides exchanged. Its units are in reverse order."""
     embedding, cell, windows, first_bias, second, second_bias, last, last_bias = weights
-    first = cell[SWAPPED_CELL].flip(1), windows[:, :, SWAPPED_WORD].flip(0, 3), first_bias.flip(0)
+    first = (
+        cell[SWAPPED_CELL[: len(cell)]].flip(1),
+        windows[:, :, SWAPPED_WORD].flip(0, 3),
+        first_bias.flip(0),
+    )
     return [embedding, *first, second.flip(0, 1), second_bias.flip(0), last.flip(0), last_bias]
 
 

@@ -11,6 +11,7 @@ from vaealign.corpus.spool import Spool
 from vaealign.lattice.cpu import posteriors
 from vaealign.lattice.scores import Scores
 from vaealign.runtime.jit import kernel
+from vaealign.runtime.job import Job, Worker
 from vaealign.runtime.processes import ProcessGroup
 from vaealign.stages.counts.jumps_and_null import JumpAndNullCounter, JumpAndNullTables, Observed
 from vaealign.stages.counts.model import NOTHING_HIDDEN, CountModel
@@ -18,6 +19,7 @@ from vaealign.stages.counts.sparse import Entries, SparseCounts
 from vaealign.stages.protocol import pair_scores
 
 _LONG = 60  # tokens
+_WAITING_ENTRIES, _WAITING_JUMPS = 64, 4  # batches; a table pauses now and then, to merge
 
 
 class Pass(NamedTuple):
@@ -87,29 +89,34 @@ def _keep(batch: Batch, counts: Floats, cut: np.float32, cells: Ints, entries: E
 
 
 class Counters:
-    def __init__(self, model: CountModel, lines: int) -> None:
+    """Each part's sums run in order on a thread of their own, so the caller need not wait for them."""
+
+    def __init__(self, model: CountModel, lines: int, job: Job) -> None:
         sources, targets = (len(side.levels[-1]) for side in model.stems)
         self._tables = [SparseCounts(sources, targets, model.settings.table_entries) for _ in model.counts]
         self._jumps_and_null = [JumpAndNullCounter(side, model.settings) for side in model.jumps_and_null]
         self._parts: list[SparseCounts | JumpAndNullCounter] = [*self._tables, *self._jumps_and_null]
+        self._workers: dict[object, Worker] = {table: Worker(job, _WAITING_ENTRIES) for table in self._tables}
+        self._workers |= {counter: Worker(job, _WAITING_JUMPS) for counter in self._jumps_and_null}
         self.batches = 0  # how many the group has counted
         self._line_scores = np.full(lines, np.nan, np.float16)
 
     def add(self, found: Expected, lines: Array) -> None:
         self._line_scores[lines] = found.pair_scores
         for table, (_, entries) in zip(self._tables, found.tables):
-            table.add(entries)
+            self._workers[table].call(table.add, entries)
         for counter, observed in zip(self._jumps_and_null, found.observed):
-            counter.add(observed)
+            self._workers[counter].call(counter.add, observed)
 
     def add_terms(self, found: Expected, weight: int) -> None:
         """Add the counts of terms, which are aligned as pairs are, but say nothing of jumps or NULL."""
         for table, (_, entries) in zip(self._tables, found.tables):
-            table.add(entries._replace(value=entries.value * weight))
+            self._workers[table].call(table.add, entries._replace(value=entries.value * weight))
 
     def totals(
         self, processes: ProcessGroup, null_power: float
     ) -> tuple[tuple[Entries, ...], tuple[JumpAndNullTables, JumpAndNullTables]]:
+        self._wait()
         source, target = (counter.tables(processes, null_power) for counter in self._jumps_and_null)
         return tuple(table.total_over(processes) for table in self._tables), (source, target)
 
@@ -118,6 +125,7 @@ class Counters:
         return np.asarray(np.fmax.reduce(processes.all_gather(self._line_scores)))
 
     def state(self) -> Tensors:
+        self._wait()
         counted = joined({str(number): counter.state() for number, counter in enumerate(self._parts)})
         return counted | {"batches": np.array([self.batches]), "line_scores": self._line_scores}
 
@@ -125,6 +133,10 @@ class Counters:
         self.batches, self._line_scores = state["batches"].item(), state["line_scores"].copy()
         for number, counter in enumerate(self._parts):
             counter.restore(part(state, str(number)))
+
+    def _wait(self) -> None:
+        for worker in self._workers.values():
+            worker.wait()
 
 
 class OwnCounts:

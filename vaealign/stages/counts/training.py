@@ -59,7 +59,7 @@ class _Trainer:
         own, words = OwnCounts(), Words.of(model.stems, *training.languages)
         for number in range(first, len(passes)):
             this, following = passes[number], passes[number + 1 : number + 2]
-            counters = Counters(model, training.text.lines)
+            counters = Counters(model, training.text.lines, job)
             fresh = OwnCounts() if following and settings.leave_out else None
             if restored and number == resumed:
                 counters.restore(part(restored, "counters"))

@@ -57,7 +57,7 @@ def updated(old: CountModel, text: NumberedText, languages: Languages, job: Job)
 def _count(
     scorer: CountScorer, text: NumberedText, this: Pass, own: OwnCounts, job: Job
 ) -> tuple[Counters, OwnCounts]:
-    settings, counters, fresh = scorer.model.settings, Counters(scorer.model, text.lines), OwnCounts()
+    settings, counters, fresh = scorer.model.settings, Counters(scorer.model, text.lines, job), OwnCounts()
 
     def expected(batch: Batch, index: int = -1) -> Expected:
         scores = scorer.score(batch, own.matrix(index, batch, settings.leave_out), this.hmm)

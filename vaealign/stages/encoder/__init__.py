@@ -1,1 +1,1 @@
-"""Evidence from a pretrained multilingual encoder. Only `pretrained` imports transformers."""
+"""Evidence from a pretrained multilingual encoder. Only `hub` imports transformers."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -13,63 +13,96 @@ from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.errors import UsageError, VaealignError
 from vaealign.lattice.scores import Scores
 from vaealign.settings import CPU, EncoderSettings, validated
+from vaealign.stages.encoder.adapters import general_adapters, summed
 from vaealign.stages.protocol import BothScores, Languages, Scorer
 
 if TYPE_CHECKING:
-    from vaealign.stages.encoder.pretrained import Pretrained
+    from vaealign.stages.encoder.pretrained import Pretrained, Spellings
 
 _LEAST = 1e-12
+_CPU_WORDS = 4096  # on a side, whose vectors a thread holds at once
 
 
 @dataclass
 class Encoder:
-    """A model stores only the settings. The network is opened once for each device."""
+    """A model stores the settings and the adapters. The network is opened once for each device."""
 
     uses_torch: ClassVar[bool] = True
 
     settings: EncoderSettings
+    adapters: Tensors = field(default_factory=dict)
     device: str = CPU
+    opened: dict[str, Pretrained] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def named(cls, name: str | os.PathLike[str], device: str) -> Encoder:
-        """Open an encoder that the user names. One that only a stored model names is never downloaded."""
-        if not (name := os.fspath(name)):
-            raise UsageError("--encoder needs the name of a model or of a folder")
-        encoder = cls(EncoderSettings(os.path.realpath(name) if os.path.isdir(name) else name), device)
-        encoder.settings = replace(encoder.settings, checksum=encoder.open(device, download=True).checksum)
-        return encoder
+    def named(cls, name: str | os.PathLike[str], device: str, known: Encoder | None = None) -> Encoder:
+        """Open an encoder that the user names. One that only a stored model names is never downloaded.
 
-    def __post_init__(self) -> None:
-        self._opened: dict[str, Pretrained] = {}
-
-    def open(self, device: str, download: bool = False) -> Pretrained:
+        If it has the weights of a `known` one, it is used as that one was.
+        """
         from vaealign.stages.encoder.pretrained import Pretrained
 
-        if device not in self._opened:
-            network = Pretrained(self.settings.name, download, device)
+        if not (name := os.fspath(name)):
+            raise UsageError("--encoder needs the name of a model or of a folder")
+        name = os.path.realpath(name) if os.path.isdir(name) else name
+        network = Pretrained.open(name, True, device)
+        if known and known.settings.checksum == network.checksum:
+            settings, adapters = replace(known.settings, name=name), known.adapters
+        else:
+            adapters, layers = general_adapters(network.checksum)
+            settings = EncoderSettings(name, network.checksum, layers)
+        return cls(settings, adapters, device, {device: network.adapted(adapters, settings.layers)})
+
+    def open(self, device: str) -> Pretrained:
+        from vaealign.stages.encoder.pretrained import Pretrained
+
+        if device not in self.opened:
+            network = Pretrained.open(self.settings.name, False, device)
             if self.settings.checksum not in (None, network.checksum):
                 raise VaealignError(
                     f"the model's encoder, {self.settings.name}, has changed since training; restore it, "
                     "name it with --encoder to use it as it is now, or pass --no-encoder"
                 )
-            self._opened[device] = network
-        return self._opened[device]
+            self.opened[device] = network.adapted(self.adapters, self.settings.layers)
+        return self.opened[device]
+
+    def with_adapters(self, more: Tensors) -> Encoder:
+        """Return a copy that has these adapters as well as its own."""
+        adapters = summed([self.adapters, more])
+        network = self.open(self.device).adapted(adapters, self.settings.layers)
+        return replace(self, adapters=adapters, opened={self.device: network})
 
     def move(self, device: str) -> None:
         self.open(device)
         self.device = device
 
     def tensors(self) -> Tensors:
-        return {}
+        return self.adapters
+
+    def speller(self, source: Vocabulary, target: Vocabulary) -> Callable[[Batch], list[list[Spellings]]]:
+        """Make the function that spells each side's sentences, for batches whose ids number these words."""
+        spellings = [self.open(self.device).spell(side.words) for side in (source, target)]
+
+        def spell(batch: Batch) -> list[list[Spellings]]:
+            return [
+                [[known[word] for word in ids[:length].tolist()] for ids, length in zip(*side)]
+                for side, known in zip(batch, spellings)
+            ]
+
+        return spell
 
     def reader(self, source: Vocabulary, target: Vocabulary) -> Callable[[Batch], Floats]:
-        """Make the function that gives the evidence for batches whose ids number these words."""
-        network = self.open(self.device)
-        spellings = network.spell(source.words), network.spell(target.words)
+        """Make the function that gives the cosines of such a batch's words, as (batch, source, target)."""
+        network, spell = self.open(self.device), self.speller(source, target)
 
         def read(batch: Batch) -> Floats:
-            one, other = map(network.vectors, batch, spellings)
-            return evidence(on_host(one @ other.mT), batch, self.settings.sharpness)
+            (sources, targets), (pairs, width) = spell(batch), batch.source.ids.shape
+            cosines = np.zeros((pairs, width, batch.target.ids.shape[1]), np.float32)
+            size = pairs if self.device != CPU else max(_CPU_WORDS // max(cosines.shape[1:]), 1)
+            for rows in (slice(first, first + size) for first in range(0, pairs, size)):
+                found = on_host(network.cosines(sources[rows], targets[rows]))
+                cosines[rows, : found.shape[1], : found.shape[2]] = found
+            return cosines
 
         return read
 
@@ -78,13 +111,17 @@ class Encoder:
 
         def score(batch: Batch, earlier: BothScores | None = None, /) -> BothScores:
             assert earlier is not None
-            return guided(earlier, read(batch), self.settings)
+            cosines = read(batch)
+            forward, reverse = guided(
+                earlier, evidence(cosines, batch, self.settings.sharpness), self.settings
+            )
+            return forward._replace(cosines=cosines.mT), reverse._replace(cosines=cosines)
 
         return score
 
 
 def load(settings: dict[str, Any], languages: Languages, tensors: Tensors) -> Encoder:
-    return Encoder(validated(EncoderSettings, settings))
+    return Encoder(validated(EncoderSettings, settings), tensors)
 
 
 def evidence(cosines: Floats, batch: Batch, sharpness: float) -> Floats:

@@ -7,7 +7,7 @@ from vaealign.corpus.batches import Batch
 from vaealign.corpus.numbered import NumberedText
 from vaealign.runtime.job import Job
 from vaealign.runtime.torch_threads import one_torch_thread
-from vaealign.stages.encoder.model import Encoder, guided
+from vaealign.stages.encoder.model import Encoder, evidence, guided
 from vaealign.stages.protocol import BothScores
 
 
@@ -20,7 +20,9 @@ class EncodedSample:
 
         def encode(index: int) -> list[tuple[bytes, Floats]]:
             batch = corpus.batch(index)
-            sizes = zip(read(batch), batch.source.lengths, batch.target.lengths)
+            sizes = zip(
+                evidence(read(batch), batch, self._settings.sharpness), *(side.lengths for side in batch)
+            )
             cropped = (found[:rows, :columns].copy() for found, rows, columns in sizes)
             return list(zip(batch.pair_keys(), cropped))
 
