@@ -128,7 +128,7 @@ def main() -> None:
         general, *by_fold = all_adapters(plain, folders := [keep / name for name in SHARES], keep)
         facts = {"checksum": plain.settings.checksum, "layers": str(LAYERS)}
         safetensors.numpy.save_file(general, Path(adapters.__file__).with_name(adapters.GENERAL_FILE), facts)
-        folds = [Remembering(plain.with_adapters(own)).encoder for own in by_fold]
+        folds = [Remembering(plain.tuned_with(own)).encoder for own in by_fold]
         other = Remembering(Encoder.named(MINILM, "cpu")).encoder
         groups, weights = [], []
         for folder in folders:

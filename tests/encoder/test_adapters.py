@@ -69,7 +69,7 @@ def test_the_packages_adapters_are_for_labse_alone(toy):
     adapters.check_fit(arrays, {name: each.weight.shape for name, each in labse.items()})
     assert len(arrays) == 2 * len(labse) and path.stat().st_size <= 2_000_000
     other = Encoder.named(toy, "cpu")
-    assert not other.adapters and other.settings.layers is None
+    assert not other.general and other.settings.layers is None
 
 
 def test_a_matching_encoder_gets_the_adapters_and_the_layers(toy, tmp_path, monkeypatch):
@@ -80,7 +80,7 @@ def test_a_matching_encoder_gets_the_adapters_and_the_layers(toy, tmp_path, monk
     )
     monkeypatch.setattr(adapters, "GENERAL_FILE", tmp_path / "own")
     found = Encoder.named(toy, "cpu")
-    assert found.adapters.keys() == arrays.keys() and len(found.open("cpu").network.encoder.layer) == 1
+    assert found.general.keys() == arrays.keys() and len(found.open("cpu").network.encoder.layer) == 1
     assert len(plain.open("cpu").network.encoder.layer) == 2
 
 
@@ -100,7 +100,9 @@ def test_adapters_learn_the_links(toy):
             np.hstack([pair.labels[range(len(own)), own] == SURE for pair, own in zip(pairs, best)])
         )
 
-    assert right(network) == right(network.adapted(nothing)) < 0.5 and right(network.adapted(found)) > 0.75
+    assert (
+        right(network) == right(network.adapted([nothing])) < 0.5 and right(network.adapted([found])) > 0.75
+    )
 
 
 @pytest.fixture(scope="module")
@@ -119,10 +121,9 @@ def test_tuning_adapts_the_encoder_and_stores_it(with_encoder, tuned, styled_gol
     before, after = (
         metrics.score(each.align(PAIRS[50:]), styled_gold[50:]).aer for each in (with_encoder, tuned)
     )
-    assert after < before / 2 and tuned.model.encoder.adapters and not with_encoder.model.encoder.adapters
-    again, _ = vaealign.tune_on_gold(
-        vaealign.Aligner(with_encoder.model, Job(1)), PAIRS[:50], styled_gold[:50]
-    )
+    assert after < before / 2 and tuned.model.encoder.tuned and not with_encoder.model.encoder.tuned
+    # Neither the threads nor an earlier tuning make a difference.
+    again, _ = vaealign.tune_on_gold(vaealign.Aligner(tuned.model, Job(1)), PAIRS[:50], styled_gold[:50])
     assert stored(tuned, tmp_path / "a") == stored(again, tmp_path / "b")
     expected, moved = list(tuned.posteriors(PAIRS[:5])), shutil.copytree(toy, tmp_path / "moved")
     for encoder in (True, moved):
@@ -160,7 +161,7 @@ def test_without_its_encoder_a_tuning_is_not_used(tuned, fast, tmp_path, caplog)
 
 def test_a_model_whose_parts_do_not_fit_is_refused(tuned, tmp_path):
     encoder = tuned.model.encoder
-    cropped = replace(encoder, adapters={key: array[1:] for key, array in encoder.adapters.items()})
+    cropped = replace(encoder, tuned={key: array[1:] for key, array in encoder.tuned.items()})
     for stage, message in ((None, "needs an encoder"), (cropped, "do not fit its encoder")):
         store.save(tuned.model.with_stages(encoder=stage), tmp_path)
         with pytest.raises(VaealignError, match=message):

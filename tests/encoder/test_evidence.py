@@ -15,7 +15,7 @@ from vaealign.stages.encoder.pretrained import Pretrained
 
 
 def opened(toy):
-    return Pretrained.open(str(toy), False, "cpu").adapted({})
+    return Pretrained.open(str(toy), False, "cpu").adapted([])
 
 
 def vectors(network, sentences):

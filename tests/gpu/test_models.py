@@ -72,7 +72,7 @@ def test_adapters_are_trained_on_the_gpu(gpu, toy, monkeypatch):
         sides = [network.spell(side.split()) for side in SHORT[0]]
         pair = LabelledPair(*sides, SURE * np.eye(*map(len, sides), dtype=np.int8))
         [found] = train_adapters(network, [[pair]], 2, 1000, 0, Job())
-        changes.append(on_host(network.adapted(found).cosines(*zip(sides)) - network.cosines(*zip(sides))))
+        changes.append(on_host(network.adapted([found]).cosines(*zip(sides)) - network.cosines(*zip(sides))))
     assert abs(changes[1]).max() > 0.002
     np.testing.assert_allclose(*changes, atol=0.1 * abs(changes[1]).max())
 

@@ -82,6 +82,11 @@ class Model:
         stages = {**self.stages, **changes}
         return replace(self, stages={name: stage for name in STAGES if (stage := stages.get(name))})
 
+    def untuned(self) -> Model:
+        """Return the model as it was before any tuning."""
+        encoder = self.encoder.tuned_with({}) if self.encoder and self.encoder.tuned else self.encoder
+        return replace(self, loglinear=None).with_stages(encoder=encoder)
+
     def on(self, device: str) -> Model:
         """Move the stages to a device, and return the model that scores there."""
         for stage in self.stages.values():

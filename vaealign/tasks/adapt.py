@@ -50,5 +50,5 @@ def adapt(
     found = train_adapters(encoder.open(encoder.device), others, _EPOCHS, _MOST_PIECES, seed, job)
     unseen: list[Annotated] = []
     for adapters, fold in zip(found, folds):
-        unseen += model.with_stages(encoder=encoder.with_adapters(adapters)).annotated(text, fold, job)
-    return model.with_stages(encoder=encoder.with_adapters(averaged(found))), unseen
+        unseen += model.with_stages(encoder=encoder.tuned_with(adapters)).annotated(text, fold, job)
+    return model.with_stages(encoder=encoder.tuned_with(averaged(found))), unseen

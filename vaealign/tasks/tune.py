@@ -50,7 +50,7 @@ def tune(
     `settings` change the recipe's, such as `noise="delete"`. A tuning on gold is replaced only with `force`.
     """
     _check_arguments(aligner, seed)
-    chosen, model = choose_recipe(recipe, settings), aligner.model
+    chosen, model = choose_recipe(recipe, settings), aligner.model.untuned()
     free_weights(chosen)  # so that a wrong name is refused before the text is read
     check_replaceable(aligner, force)
     corpus = aligner.training_corpus() if text is None else aligner.read(text)
@@ -98,7 +98,7 @@ def tune_on_gold(
     from vaealign.tasks.adapt import adapt, in_folds
 
     _check_arguments(aligner, seed)
-    labelled, model = Labelled(text, gold, "tuning", one_based), aligner.model
+    labelled, model = Labelled(text, gold, "tuning", one_based), aligner.model.untuned()
     labelled.text = aligner.read(labelled.text)
     backwards = _orient(aligner, labelled, swap)
     oriented = aligner.oriented(labelled.text, backwards)
@@ -108,7 +108,7 @@ def tune_on_gold(
         folds = in_folds(batches, seed)
         batches = list(chain.from_iterable(folds))
     seen = model.annotated(sides := oriented.sides, batches, aligner.job)
-    search = replace(model, loglinear=None).search(sides, Decoding())
+    search = model.search(sides, Decoding())
     to_beat = [search(each)[0] if search else each.mean > DEFAULT_THRESHOLD for each, _, _ in seen]
     if model.encoder:
         model, seen = adapt(model, sides, folds, seed, aligner.job)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from vaealign.arrays import Floats, Tensors, on_host
+from vaealign.arrays import Floats, Tensors, joined, on_host, part
 from vaealign.corpus.batches import Batch
 from vaealign.corpus.vocabulary import Vocabulary
 from vaealign.errors import UsageError, VaealignError
 from vaealign.lattice.scores import Scores
 from vaealign.settings import CPU, EncoderSettings, validated
-from vaealign.stages.encoder.adapters import general_adapters, summed
+from vaealign.stages.encoder.adapters import general_adapters
 from vaealign.stages.protocol import BothScores, Languages, Scorer
 
 if TYPE_CHECKING:
@@ -30,7 +30,8 @@ class Encoder:
     uses_torch: ClassVar[bool] = True
 
     settings: EncoderSettings
-    adapters: Tensors = field(default_factory=dict)
+    general: Tensors = field(default_factory=dict)  # the package's adapters, when the model was trained
+    tuned: Tensors = field(default_factory=dict)  # more adapters, from a tuning on gold
     device: str = CPU
     opened: dict[str, Pretrained] = field(default_factory=dict, repr=False)
 
@@ -46,12 +47,11 @@ class Encoder:
             raise UsageError("--encoder needs the name of a model or of a folder")
         name = os.path.realpath(name) if os.path.isdir(name) else name
         network = Pretrained.open(name, True, device)
-        if known and known.settings.checksum == network.checksum:
-            settings, adapters = replace(known.settings, name=name), known.adapters
-        else:
-            adapters, layers = general_adapters(network.checksum)
-            settings = EncoderSettings(name, network.checksum, layers)
-        return cls(settings, adapters, device, {device: network.adapted(adapters, settings.layers)})
+        if known is None or known.settings.checksum != network.checksum:
+            general, layers = general_adapters(network.checksum)
+            known = cls(EncoderSettings(name, network.checksum, layers), general)
+        settings = replace(known.settings, name=name)
+        return cls(settings, known.general, known.tuned, device, {device: known._adapted(network)})
 
     def open(self, device: str) -> Pretrained:
         from vaealign.stages.encoder.pretrained import Pretrained
@@ -63,21 +63,24 @@ class Encoder:
                     f"the model's encoder, {self.settings.name}, has changed since training; restore it, "
                     "name it with --encoder to use it as it is now, or pass --no-encoder"
                 )
-            self.opened[device] = network.adapted(self.adapters, self.settings.layers)
+            self.opened[device] = self._adapted(network)
         return self.opened[device]
 
-    def with_adapters(self, more: Tensors) -> Encoder:
-        """Return a copy that has these adapters as well as its own."""
-        adapters = summed([self.adapters, more])
-        network = self.open(self.device).adapted(adapters, self.settings.layers)
-        return replace(self, adapters=adapters, opened={self.device: network})
+    def _adapted(self, network: Pretrained) -> Pretrained:
+        return network.adapted([self.general, self.tuned], self.settings.layers)
+
+    def tuned_with(self, adapters: Tensors) -> Encoder:
+        """Return a copy with these in place of any adapters from an earlier tuning."""
+        other = replace(self, tuned=adapters, opened={})
+        other.opened[self.device] = other._adapted(self.open(self.device))
+        return other
 
     def move(self, device: str) -> None:
         self.open(device)
         self.device = device
 
     def tensors(self) -> Tensors:
-        return self.adapters
+        return joined({"general": self.general, "tuned": self.tuned})
 
     def speller(self, source: Vocabulary, target: Vocabulary) -> Callable[[Batch], list[list[Spellings]]]:
         """Make the function that spells each side's sentences, for batches whose ids number these words."""
@@ -121,7 +124,7 @@ class Encoder:
 
 
 def load(settings: dict[str, Any], languages: Languages, tensors: Tensors) -> Encoder:
-    return Encoder(validated(EncoderSettings, settings), tensors)
+    return Encoder(validated(EncoderSettings, settings), part(tensors, "general"), part(tensors, "tuned"))
 
 
 def evidence(cosines: Floats, batch: Batch, sharpness: float) -> Floats:

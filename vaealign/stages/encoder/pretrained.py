@@ -15,7 +15,7 @@ from vaealign.arrays import Tensors
 from vaealign.runtime.torch_threads import one_torch_thread
 from vaealign.settings import CPU
 from vaealign.stages.encoder import hub
-from vaealign.stages.encoder.adapters import check_fit
+from vaealign.stages.encoder.adapters import check_fit, summed
 from vaealign.stages.encoder.linear import Frozen, linear_layers, with_layers
 
 Spellings = list[list[int]]  # each word's pieces
@@ -44,13 +44,15 @@ class Pretrained:
     def open(cls, name: str, download: bool, device: str) -> Pretrained:
         return hub.open_encoder(name, download, partial(cls, device=device))
 
-    def adapted(self, adapters: Tensors, depth: int | None = None) -> Pretrained:
-        """Return the published encoder's first `depth` layers, with adapters merged into their weights."""
+    def adapted(self, parts: Sequence[Tensors], depth: int | None = None) -> Pretrained:
+        """Return the published encoder's first `depth` layers, with these adapters merged into them."""
         network: Any = with_layers(self._published, {})
         if depth:
             network.encoder.layer = network.encoder.layer[:depth]
         layers = linear_layers(network)
-        check_fit(adapters, {name: layer.weight.shape for name, layer in layers.items()})
+        for part in parts:
+            check_fit(part, {name: layer.weight.shape for name, layer in layers.items()})
+        adapters = summed(parts)
 
         def change(name: str) -> Tensor | None:
             if f"{name}.up" not in adapters:
