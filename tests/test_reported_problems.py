@@ -28,7 +28,9 @@ def test_memory_does_not_grow_with_the_corpus(monkeypatch):
     for name, value in {
         "corpus.spool._IN_MEMORY": 1,
         "corpus.corpus.WINDOW_PAIRS": 640,
+        "corpus.corpus._EARLY_WINDOWS": 0,
         "stages.counts.sparse._LEAST_MERGE": 1,
+        "tasks.align._BLOCK_PAIRS": 256,
     }.items():
         monkeypatch.setattr(f"vaealign.{name}", value)
 

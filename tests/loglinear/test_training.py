@@ -16,8 +16,8 @@ from vaealign.decoding.loglinear.contrastive import corrupt, starting_weights
 from vaealign.decoding.loglinear.features import NAMES
 from vaealign.decoding.loglinear.search import n_best
 from vaealign.decoding.regression import logistic_regression
-from vaealign.decoding.scorer import supervised
 from vaealign.decoding.scorer.estimate import Estimate
+from vaealign.decoding.scorer.examples import assign_folds
 from vaealign.settings import Noise
 
 NEW_WORDS = 5  # the sentences' own words are numbered from here
@@ -114,7 +114,7 @@ def test_logistic_regression_reaches_its_optimum_from_a_poor_start():
 def test_copies_of_a_pair_share_a_fold():
     text = vaealign.Corpus([*PAIRS[:20], *((source.upper(), target) for source, target in PAIRS[:20])])
     lines, batch = text.numbered_batch(0)
-    folds = supervised.assign_folds([batch], np.random.default_rng(0))[lines.argsort()]
+    folds = assign_folds([batch], np.random.default_rng(0), 5)[lines.argsort()]
     assert list(folds[:20]) == list(folds[20:]) and list(np.bincount(folds)) == [8] * 5
 
 

@@ -13,7 +13,7 @@ from vaealign.stages.encoder.model import Encoder
 from vaealign.stages.protocol import Languages
 
 _FOLDS = 4
-_EPOCHS, _MOST_PIECES = 4, 110_000  # for each fold
+_EPOCHS, _MOST_PIECES = 4, 60_000  # for each fold
 
 
 def labelled_pairs(encoder: Encoder, text: Languages, batches: Sequence[GoldBatch]) -> list[LabelledPair]:
