@@ -38,7 +38,7 @@ def test_memory_does_not_grow_with_the_corpus(monkeypatch):
         corpus = vaealign.Corpus(islice(cycle(PAIRS), pairs), keep_text=True, threads=1)
         deque(vaealign.train(corpus, "fast", threads=1).details(corpus), 0)
 
-    job(9)
+    job(1280)  # compiles every kernel
     assert peak(lambda: job(12_800)) < 1.3 * peak(lambda: job(1280))
 
 
