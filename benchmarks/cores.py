@@ -13,8 +13,6 @@ from tempfile import TemporaryDirectory
 
 from sets import VAEALIGN, header, parser, row, train_and_align, unpack
 
-from vaealign.runtime.job import IN_TURN
-
 SPY = [Path(sys.executable).with_name("py-spy"), "record", "--nonblocking", "--threads", "-r50", "-fraw"]
 TEXT = "-q -s corpus.src -t corpus.tgt --threads 2"
 CORES = 16, 64
@@ -26,8 +24,8 @@ def stacks(path: Path) -> Iterator[tuple[str, int]]:
         yield stack, int(samples)
 
 
-def shares(command: str, folder: Path) -> tuple[float, ...]:
-    """The shares of CPU time on the main thread or under the GIL, done in turn, and training the VAE."""
+def shares(command: str, folder: Path) -> tuple[float, float]:
+    """The shares of CPU time on the main thread or under the GIL, and on the VAE's two threads."""
     process = subprocess.Popen([*VAEALIGN, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
     time.sleep(0.1)  # until it is Python
     views = {folder / "running": [], folder / "locked": ["--gil"]}
@@ -43,8 +41,8 @@ def shares(command: str, folder: Path) -> tuple[float, ...]:
         return sum(count for stack, count in samples if name in stack)
 
     serial = within(running, "MainThread") + within(locked) - within(locked, "MainThread")
-    limited = (within(running, name) - within(locked, name) for name in (IN_TURN, "direction_trainer"))
-    return tuple(samples / within(running) for samples in (serial, *limited))
+    directions = within(running, "direction_trainer") - within(locked, "direction_trainer")
+    return serial / within(running), directions / within(running)
 
 
 def main() -> None:
@@ -52,21 +50,23 @@ def main() -> None:
     arguments.set_defaults(pairs=1_000_000)
     arguments.add_argument("--jobs", nargs="+", default=["align", "lexicon", "filter"], help="after `train`")
     options = arguments.parse_args()
-    kinds = "serial or under the lock", "on three threads", "on two threads"
-    header("job", *kinds, *(f"speed-up on {n} cores" for n in CORES))
+    header("job", "serial or under the lock", "training the VAE", *(f"speed-up on {n} cores" for n in CORES))
     with TemporaryDirectory() as scratch:
         unpack(options.data, "en-fr", 0, folder := Path(scratch))
         train_and_align("fast", folder)  # so that the kernels are compiled
         unpack(options.data, "en-fr", options.pairs, folder)
         for preset in options.presets:
             for job in ("train", *options.jobs):
-                found = shares(f"{job} {TEXT} -m {preset} {f'--preset {preset}' * (job == 'train')}", folder)
-                limited, rest = (
-                    sum(share / threads for share, threads in zip(found, (1, 3, 2))),
-                    1 - sum(found),
+                serial, paired = shares(
+                    f"{job} {TEXT} -m {preset} {f'--preset {preset}' * (job == 'train')}", folder
                 )
-                gains = (f"{1 / (limited + rest / cores):.1f}" for cores in CORES)
-                row(f"`{job}`, `{preset}`", *(f"{share:.0%}" for share in found), *gains)
+                gains = (1 / (serial + paired / 2 + (1 - serial - paired) / cores) for cores in CORES)
+                row(
+                    f"`{job}`, `{preset}`",
+                    f"{serial:.0%}",
+                    f"{paired:.0%}",
+                    *(f"{gain:.1f}" for gain in gains),
+                )
 
 
 if __name__ == "__main__":

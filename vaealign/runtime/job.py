@@ -15,8 +15,6 @@ from vaealign.runtime.processes import SINGLE_PROCESS, ProcessGroup
 Record = dict[str, Any]  # one line of the training log; docs/formats.md has its keys
 Progress = Callable[[str, int, int | None], None]  # is told a stage, the pairs done, and any known total
 
-IN_TURN = "in turn"  # names the threads whose work no other can share
-
 
 def silent(stage: str, done: int, total: int | None, /) -> None:
     """Report nothing."""
@@ -60,7 +58,7 @@ class Job:
             yield from map(function, items)
             return
         pending: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(threads, IN_TURN * (threads == 1))
+        pool = ThreadPoolExecutor(threads)
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
@@ -76,7 +74,7 @@ class Worker:
     """Makes calls in order, on a thread of its own if the job has several. At most `backlog` are waiting."""
 
     def __init__(self, job: Job, backlog: int) -> None:
-        self._pool = ThreadPoolExecutor(1, IN_TURN) if job.threads > 1 else None
+        self._pool = ThreadPoolExecutor(1) if job.threads > 1 else None
         self._backlog, self._pending = backlog, deque[Future[object]]()
 
     def call(self, function: Callable[..., object], *arguments: object) -> None:
